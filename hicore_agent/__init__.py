@@ -1,0 +1,1 @@
+"""The Hi-Core agent: a language model plans goals, PPO learns them, and a library carries plans onwards."""

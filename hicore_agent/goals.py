@@ -1,0 +1,93 @@
+"""Goals, their verifiers, and the text that they are written in. A model's text is parsed, never executed."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hicore_bench.envs.perception import Percept
+from hicore_bench.tasks.spec import COLOURS
+
+DEFAULT_REWARD = 0.2
+MAX_REWARD = 1.0
+MAX_TEXT = 200
+
+
+@dataclass(frozen=True)
+class Verifier:
+    meaning: str
+    wording: str
+    check: Callable[[Percept, int], np.ndarray]
+
+
+VERIFIERS = {
+    "has_key": Verifier("the agent carries that key", "Pick up the {} key", lambda seen, i: seen.carries(i)),
+    "door_open": Verifier("that door is open", "Open the {} door", lambda seen, i: seen.sees_open_door(i)),
+}
+
+
+@dataclass(frozen=True)
+class Goal:
+    text: str
+    verifier: str
+    colour: str
+    reward: float
+
+    @classmethod
+    def plain(cls, verifier: str, colour: str) -> "Goal":
+        """The goal in its usual words, with the usual reward."""
+        return cls(VERIFIERS[verifier].wording.format(colour), verifier, colour, DEFAULT_REWARD)
+
+    @property
+    def call(self) -> str:
+        return f"{self.verifier}({self.colour})"
+
+    def holds(self, percept: Percept) -> np.ndarray:
+        return VERIFIERS[self.verifier].check(percept, COLOURS.index(self.colour))
+
+    def __str__(self) -> str:
+        return f"Goal: {self.text}; {self.call}; {self.reward:g}"
+
+
+class BadReply(ValueError):
+    """Why a reply holds no usable plan, in words that can go back to the model."""
+
+
+_GOAL_START = re.compile(r"\bgoal(?: \d{1,2})?:", re.IGNORECASE)
+_CALL = re.compile(r"(\w+) ?\( ?(\w+) ?\)")
+_NUMBER = re.compile(r"(?:reward:? ?)?([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(?:\.? .*|\.)?", re.IGNORECASE)
+_MARKUP = str.maketrans("", "", "*`\"'")
+
+
+def parse_goals(reply: str) -> tuple[Goal, ...]:
+    """The goals in a reply, in its order. Prose, lists and code fences around them are passed over."""
+    answer = reply.rpartition("</think>")[2]  # reasoning models draft plans before this tag
+    lines = answer.translate(_MARKUP).replace("\\_", "_").splitlines()
+    written = [text for line in lines for text in _GOAL_START.split(line)[1:] if ";" in text or "(" in text]
+    goals = tuple(_parse_goal(" ".join(text.split())) for text in written)
+    if not goals:
+        raise BadReply("The reply has no goal.")
+    calls: set[str] = set()
+    for goal in goals:
+        if goal.call in calls:
+            raise BadReply(f"{goal.call} is in two goals.")
+        calls.add(goal.call)
+    return goals
+
+
+def _parse_goal(written: str) -> Goal:
+    parts = [part.strip() for part in written.rsplit(";", 2)]
+    if len(parts) != 3 or not parts[0]:
+        raise BadReply(f"{written[:MAX_TEXT]!r} is not in the form 'text; verifier(colour); reward'.")
+    if max(map(len, parts)) > MAX_TEXT:
+        raise BadReply(f"A goal's text is longer than {MAX_TEXT} characters.")
+    text, call, number = parts[0], _CALL.fullmatch(parts[1].lower()), _NUMBER.fullmatch(parts[2])
+    if not call or call[1] not in VERIFIERS:
+        raise BadReply(f"{parts[1]!r} is not a verifier. They are: {', '.join(f'{v}(colour)' for v in VERIFIERS)}.")
+    colour = call[2].replace("gray", "grey")
+    if colour not in COLOURS:
+        raise BadReply(f"{colour!r} is not a colour. They are: {', '.join(COLOURS)}.")
+    if not number or not 0 < float(number[1]) <= MAX_REWARD:
+        raise BadReply(f"The reward {parts[2]!r} is not a number above 0 and at most {MAX_REWARD:g}.")
+    return Goal(text, call[1], colour, float(number[1]))

@@ -1,0 +1,47 @@
+"""What the planner and a language model say to each other."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """The replies that a constrained model may give: one opening, then unused lines in any order, up to the last."""
+
+    openings: tuple[str, ...]
+    lines: tuple[str, ...]
+    last: str
+
+    def choices(self, written: list[str]) -> list[str]:
+        if not written:
+            return list(self.openings)
+        if written[-1] == self.last:
+            return []
+        return [line for line in self.lines if line not in written] + [self.last]
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: tuple[Message, ...]
+    grammar: Grammar
+    temperature: float = 0.0
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    cut_off: bool = False
+    cached: bool = False
+
+
+class LanguageModel(Protocol):
+    def reply(self, request: Request) -> Reply: ...

@@ -1,0 +1,38 @@
+"""HiCore: Gymnasium tasks and a benchmark for continual reinforcement learning.
+
+Importing the package registers the environments. The names below load on first use, so the import stays light.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hicore_bench.errors import HiCoreError
+from hicore_bench.tasks.catalogue import register_environments
+
+if TYPE_CHECKING:
+    from hicore_bench.envs.perception import action_masks
+    from hicore_bench.harness.runner import run
+    from hicore_bench.harness.task import Task
+    from hicore_bench.learner.sb3_env import SB3Env
+    from hicore_bench.reporter import describe
+    from hicore_bench.sim.solver import solve
+
+__all__ = ["HiCoreError", "SB3Env", "Task", "action_masks", "describe", "run", "solve"]
+
+_HOMES = {
+    "SB3Env": "learner.sb3_env",
+    "Task": "harness.task",
+    "action_masks": "envs.perception",
+    "describe": "reporter",
+    "run": "harness.runner",
+    "solve": "sim.solver",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+register_environments()

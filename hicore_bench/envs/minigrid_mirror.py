@@ -1,0 +1,40 @@
+"""A real Minigrid env that is set to one of our states, to render it or to answer Minigrid's wrappers."""
+
+import numpy as np
+from minigrid.core.grid import Grid
+from minigrid.core.mission import MissionSpace
+from minigrid.core.world_object import Key
+from minigrid.minigrid_env import MiniGridEnv
+
+from hicore_bench.envs.observations import MISSION
+from hicore_bench.sim import state as st
+from hicore_bench.sim.world import World
+from hicore_bench.tasks.spec import COLOURS
+
+
+def _mission() -> str:
+    return MISSION
+
+
+def mission_space() -> MissionSpace:
+    return MissionSpace(mission_func=_mission)
+
+
+class MinigridMirror(MiniGridEnv):
+    """It never steps: `show` copies a state in."""
+
+    def __init__(self, world: World, render_mode: str | None) -> None:
+        task = world.task
+        super().__init__(
+            mission_space(), width=task.width, height=task.height, max_steps=task.max_steps, render_mode=render_mode
+        )
+        self._world = world
+
+    def show(self, state: np.ndarray) -> "MinigridMirror":
+        self.grid, _ = Grid.decode(self._world.grids(state[None], with_agent=False)[0])
+        agent, direction, carried, steps = state[[st.AGENT, st.DIRECTION, st.CARRYING, st.STEPS]].tolist()
+        self.agent_pos = divmod(agent, st.STRIDE)
+        self.agent_dir = direction
+        self.carrying = None if carried == st.NONE else Key(COLOURS[carried])
+        self.step_count = steps
+        return self

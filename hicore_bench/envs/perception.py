@@ -1,0 +1,152 @@
+"""What can be read off an observation of any mode. Action masks and goal verifiers stand on this."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hicore_bench.errors import HiCoreError
+from hicore_bench.sim import features as ft
+from hicore_bench.sim import state as st
+from hicore_bench.sim.images import VIEW_AGENT
+from hicore_bench.tasks.spec import COLOURS
+
+
+class Percept(ABC):
+    """A batch of observations. Each question gets a bool per observation; colours are indices into COLOURS."""
+
+    @abstractmethod
+    def carries(self, colour: int) -> np.ndarray: ...
+
+    @abstractmethod
+    def sees_open_door(self, colour: int) -> np.ndarray: ...
+
+    @abstractmethod
+    def faces_key(self, colour: int) -> np.ndarray: ...
+
+    @abstractmethod
+    def faces_locked_door(self, colour: int) -> np.ndarray: ...
+
+    @abstractmethod
+    def is_blocked(self) -> np.ndarray: ...
+
+
+class _FeaturePercept(Percept):
+    def __init__(self, features: np.ndarray) -> None:
+        self._features = features
+
+    def carries(self, colour: int) -> np.ndarray:
+        return self._features[:, ft.CARRIED + colour] > 0
+
+    def sees_open_door(self, colour: int) -> np.ndarray:
+        return self._features[:, ft.OPEN_DOORS + colour * ft.OBJECT_SIZE + ft.PRESENT] > 0
+
+    def faces_key(self, colour: int) -> np.ndarray:
+        return self._features[:, ft.KEYS + colour * ft.OBJECT_SIZE + ft.FACED] > 0
+
+    def faces_locked_door(self, colour: int) -> np.ndarray:
+        return self._features[:, ft.LOCKED_DOORS + colour * ft.OBJECT_SIZE + ft.FACED] > 0
+
+    def is_blocked(self) -> np.ndarray:
+        return self._features[:, ft.BLOCKED_AHEAD] > 0
+
+
+class _ImagePercept(Percept):
+    """The whole grid, which shows the agent, or the partial view, where the agent's cell shows what it carries."""
+
+    def __init__(self, images: np.ndarray) -> None:
+        self._images = images
+        rows = np.arange(len(images))
+        self._types = images[..., 0].reshape(len(images), -1)
+        x, y = np.divmod((self._types == st.AGENT_TYPE).argmax(axis=1), images.shape[2])
+        agent = images[rows, x, y].astype(np.int64)
+        if agent[0, 0] == st.AGENT_TYPE:
+            self._carried = agent[:, 1] - 1
+            self._ahead = images[rows, x + np.take(st.DX, agent[:, 2]), y + np.take(st.DY, agent[:, 2])]
+        else:
+            own_cell = images[:, VIEW_AGENT[0], VIEW_AGENT[1]].astype(np.int64)
+            self._carried = np.where(own_cell[:, 0] == st.KEY_TYPE, own_cell[:, 1], st.NONE)
+            self._ahead = images[:, VIEW_AGENT[0], VIEW_AGENT[1] - 1]
+
+    @cached_property
+    def _open_doors(self) -> np.ndarray:
+        rows, cells = np.divmod(np.flatnonzero(self._types == st.DOOR_TYPE), self._types.shape[1])
+        _, colours, statuses = self._images.reshape(len(self._images), -1, 3)[rows, cells].T
+        open_doors = np.zeros((len(self._images), st.NUM_COLOURS), bool)
+        open_doors[rows, colours] = statuses == st.OPEN_STATUS
+        return open_doors
+
+    def carries(self, colour: int) -> np.ndarray:
+        return self._carried == colour
+
+    def sees_open_door(self, colour: int) -> np.ndarray:
+        return self._open_doors[:, colour]
+
+    def faces_key(self, colour: int) -> np.ndarray:
+        return (self._ahead == (st.KEY_TYPE, colour, 0)).all(axis=1)
+
+    def faces_locked_door(self, colour: int) -> np.ndarray:
+        return (self._ahead == (st.DOOR_TYPE, colour, st.LOCKED_STATUS)).all(axis=1)
+
+    def is_blocked(self) -> np.ndarray:
+        kind, _, status = self._ahead.T
+        return (kind == st.WALL_TYPE) | (kind == st.KEY_TYPE) | (status == st.LOCKED_STATUS)
+
+
+class _TextPercept(Percept):
+    def __init__(self, texts: np.ndarray) -> None:
+        self._texts = texts
+
+    def _says(self, words: str) -> np.ndarray:
+        return np.char.find(self._texts, words) >= 0
+
+    def carries(self, colour: int) -> np.ndarray:
+        return self._says(f"You carry the {COLOURS[colour]} key")
+
+    def sees_open_door(self, colour: int) -> np.ndarray:
+        return self._says(f"The open {COLOURS[colour]} door")
+
+    def faces_key(self, colour: int) -> np.ndarray:
+        return self._says(f"you is the {COLOURS[colour]} key")
+
+    def faces_locked_door(self, colour: int) -> np.ndarray:
+        return self._says(f"you is the locked {COLOURS[colour]} door")
+
+    def is_blocked(self) -> np.ndarray:
+        return ~(self._says("you is empty floor") | self._says("you is the open") | self._says("you is the target"))
+
+
+def as_array(observations: Any) -> np.ndarray:
+    """Observations as one array. Of Minigrid's dicts, batched or in a list, that is the image."""
+    if isinstance(observations, list) and observations and isinstance(observations[0], Mapping):
+        return np.array([observation["image"] for observation in observations])
+    return np.asarray(observations["image"] if isinstance(observations, Mapping) else observations)
+
+
+def perceive(observations: Any) -> Percept:
+    """Read a batch of observations of any mode."""
+    batch = as_array(observations)
+    if batch.ndim == 2 and batch.shape[1] == ft.NUM_FEATURES:
+        return _FeaturePercept(batch)
+    if batch.ndim == 4 and batch.shape[3] == 3:
+        return _ImagePercept(batch)
+    if batch.ndim == 1 and batch.dtype.kind == "U":
+        return _TextPercept(batch)
+    raise HiCoreError(f"An array of shape {batch.shape} is not a batch of HiCore observations.")
+
+
+def action_masks(observations: Any) -> np.ndarray:
+    """Which actions would change the state: 5 bools for one observation, or a row of them for each of a batch."""
+    array = as_array(observations)
+    if array.ndim in ((0,) if array.dtype.kind == "U" else (1, 3)):
+        return action_masks(array[None])[0]
+    percept = perceive(array)
+    masks = np.zeros((len(array), st.NUM_ACTIONS), bool)
+    masks[:, [st.LEFT, st.RIGHT]] = True
+    masks[:, st.FORWARD] = ~percept.is_blocked()
+    for colour in range(st.NUM_COLOURS):
+        masks[:, st.PICKUP] |= percept.faces_key(colour)
+        masks[:, st.TOGGLE] |= percept.faces_locked_door(colour) & percept.carries(colour)
+    return masks

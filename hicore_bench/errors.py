@@ -1,0 +1,16 @@
+"""Errors that are a message for the user, not a bug to trace."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class HiCoreError(ValueError):
+    """Its text names the cause. The command line prints it as one line, and a run stops at once."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> HiCoreError:
+    """The error for a name outside a fixed set, with the nearest match if there is one."""
+    names = list(known)
+    nearest = get_close_matches(str(name), names, n=1)
+    hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names) or '(none)'}."
+    return HiCoreError(f"Unknown {kind} {name!r}. {hint}")

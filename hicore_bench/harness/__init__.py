@@ -1,0 +1,1 @@
+"""The protocol: counting, evaluation, metrics and the run folder."""

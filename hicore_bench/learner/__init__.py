@@ -1,0 +1,1 @@
+"""The one PPO learner that all reference agents share. Only this part of `hicore_bench` imports torch."""

@@ -1,0 +1,133 @@
+"""Stored observations, and their product with the network's first layer. Most inputs are zero, and are skipped."""
+
+from abc import ABC, abstractmethod
+from math import prod
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from hicore_bench.envs.perception import as_array
+from hicore_bench.errors import HiCoreError
+from hicore_bench.learner import one_hot
+from hicore_bench.sim.jit import kernel
+
+
+def observation_shape(space: Space) -> tuple[int, ...]:
+    box = space["image"] if isinstance(space, spaces.Dict) else space
+    if not isinstance(box, spaces.Box):
+        raise HiCoreError("The PPO learner can't read text. Use --obs features, grid or minigrid.")
+    return box.shape
+
+
+def input_size(shape: tuple[int, ...]) -> int:
+    return shape[0] if len(shape) == 1 else prod(shape[:2]) * one_hot.CHANNELS
+
+
+def make_inputs(shape: tuple[int, ...], rows: int) -> "Inputs":
+    return (_VectorInputs if len(shape) == 1 else _ImageInputs)(shape, rows)
+
+
+class Inputs(ABC):
+    """A matrix with a row per observation and a column per input of the network."""
+
+    def __init__(self, shape: tuple[int, ...], rows: int) -> None:
+        self._shape, self._rows = shape, rows
+
+    def write(self, first_row: int, observations: Any) -> None:
+        batch = as_array(observations)
+        if batch.shape[1:] != self._shape or first_row + len(batch) > self._rows:
+            raise HiCoreError(f"The network reads a batch of {self._shape} observations, not shape {batch.shape}.")
+        self._write(slice(first_row, first_row + len(batch)), batch)
+
+    @abstractmethod
+    def _write(self, rows: slice, batch: np.ndarray) -> None: ...
+
+    @abstractmethod
+    def select(self, rows: np.ndarray | slice) -> Any:
+        """These rows, packed for the methods below."""
+
+    @abstractmethod
+    def times(self, packed: Any, matrix: np.ndarray) -> np.ndarray:
+        """`rows @ matrix`"""
+
+    @abstractmethod
+    def transposed_times(self, packed: Any, matrix: np.ndarray, out: np.ndarray) -> None:
+        """`out[:] = rows.T @ matrix`"""
+
+    @abstractmethod
+    def unpack(self, packed: Any) -> np.ndarray: ...
+
+
+class _VectorInputs(Inputs):
+    """A task uses few of the colours, so only columns that have ever been non-zero are kept."""
+
+    def __init__(self, shape: tuple[int, ...], rows: int) -> None:
+        super().__init__(shape, rows)
+        self._values = np.zeros((rows, 0), np.float32)
+        self._is_live = np.zeros(shape, bool)
+        self._live = np.zeros(0, np.uintp)
+
+    def _write(self, rows: slice, batch: np.ndarray) -> None:
+        batch = np.ascontiguousarray(batch, np.float32)
+        while not _copy_live_columns(batch, self._is_live, self._live, self._values[rows]):
+            new = np.flatnonzero(batch.any(axis=0) > self._is_live)
+            self._is_live[new] = True
+            self._live = np.append(self._live, new.astype(np.uintp))
+            self._values = np.pad(self._values, ((0, 0), (0, len(new))))
+
+    def select(self, rows: np.ndarray | slice) -> np.ndarray:
+        return self._values[rows] if isinstance(rows, slice) else self._values.take(rows, axis=0)
+
+    def times(self, packed: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        return packed @ matrix[self._live]
+
+    def transposed_times(self, packed: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
+        out[:] = 0
+        out[self._live] = packed.T @ matrix
+
+    def unpack(self, packed: np.ndarray) -> np.ndarray:
+        dense = np.zeros((len(packed), *self._shape), np.float32)
+        dense[:, self._live] = packed
+        return dense
+
+
+@kernel
+def _copy_live_columns(batch: np.ndarray, is_live: np.ndarray, live: np.ndarray, out: np.ndarray) -> bool:
+    """Returns whether those were all the non-zero columns."""
+    used = np.zeros(len(is_live), np.int32)
+    for i in range(len(batch)):
+        for column in range(len(used)):
+            used[column] |= np.int32(batch[i, column] != 0)
+        for k in range(len(live)):
+            out[i, k] = batch[i, live[k]]
+    return not (used > is_live).any()
+
+
+class _ImageInputs(Inputs):
+    """One-hot cells, kept as the columns that are 1."""
+
+    def __init__(self, shape: tuple[int, ...], rows: int) -> None:
+        super().__init__(shape, rows)
+        self._counts = np.zeros(rows, np.int64)
+        self._columns = np.zeros((rows, prod(shape[:2]) + 1), np.uint32)
+
+    def _write(self, rows: slice, batch: np.ndarray) -> None:
+        cells = np.ascontiguousarray(batch, np.uint8).reshape(len(batch), -1, 3)
+        one_hot.encode(cells, self._counts[rows], self._columns[rows])
+
+    def select(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        return self._counts[rows], self._columns[rows]
+
+    def times(self, packed: tuple[np.ndarray, np.ndarray], matrix: np.ndarray) -> np.ndarray:
+        return one_hot.times(*packed, matrix)
+
+    def transposed_times(self, packed: tuple[np.ndarray, np.ndarray], matrix: np.ndarray, out: np.ndarray) -> None:
+        one_hot.transposed_times(*packed, matrix, out)
+
+    def unpack(self, packed: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        counts, columns = packed
+        row, entry = np.nonzero(np.arange(columns.shape[1]) < counts[:, None])
+        dense = np.zeros((len(counts), input_size(self._shape)), np.float32)
+        dense[row, columns[row, entry]] = 1
+        return dense

@@ -1,0 +1,121 @@
+"""The network: two ReLU layers under an action head and a value head.
+
+It is a Stable-Baselines3 policy, so hooks can use autograd on it. PPO's own passes skip autograd and the zero
+inputs, and work on the same memory through NumPy.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from torch import nn
+
+from hicore_bench.learner.inputs import Inputs
+from hicore_bench.sim.jit import vectorised
+from hicore_bench.sim.state import NUM_ACTIONS
+
+
+class Trunk(BaseFeaturesExtractor):
+    def __init__(self, observation_space: spaces.Box, width: int) -> None:
+        super().__init__(observation_space, width)
+        self.first = nn.Linear(observation_space.shape[0], width)
+        self.second = nn.Linear(width, width)
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return self.second(self.first(inputs).relu()).relu()
+
+
+class Layers(NamedTuple):
+    """A flat vector, cut into the network's parts. Matrices are inputs by outputs, but for the heads."""
+
+    first: np.ndarray
+    second: np.ndarray
+    heads: np.ndarray  # a row per action, then the value's
+    first_bias: np.ndarray
+    second_bias: np.ndarray
+    heads_bias: np.ndarray
+
+
+class Network(ActorCriticPolicy):
+    """`weights` is every parameter as one vector. Both share their memory and their gradient's."""
+
+    def __init__(self, num_inputs: int, width: int, seed: int) -> None:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            super().__init__(
+                spaces.Box(-np.inf, np.inf, (num_inputs,)),
+                spaces.Discrete(NUM_ACTIONS),
+                lambda _: 0.0,
+                net_arch=[],
+                features_extractor_class=Trunk,
+                features_extractor_kwargs={"width": width},
+            )
+        outputs = NUM_ACTIONS + 1
+        self._shapes = [(num_inputs, width), (width, width), (outputs, width), (width,), (width,), (outputs,)]
+        self.weights = torch.zeros(sum(parameter.numel() for parameter in self.parameters()), requires_grad=True)
+        self.gradient = self.weights.grad = torch.zeros_like(self.weights)
+        self._layers, self._gradients = self.layers(self.weights), self.layers(self.gradient)
+        shares = self._as_parameters(self._layers), self._as_parameters(self._gradients)
+        for parameter, value, gradient in zip(self.parameters(), *shares, strict=True):
+            parameter.data = value.copy_(parameter.data)
+            parameter.grad = gradient
+
+    def layers(self, vector: torch.Tensor) -> Layers:
+        """Views into any vector that is laid out like `weights`."""
+        parts = vector.detach().split([int(np.prod(shape)) for shape in self._shapes])
+        return Layers(*(part.numpy().reshape(shape) for part, shape in zip(parts, self._shapes, strict=True)))
+
+    def set_weights(self, weights: torch.Tensor) -> None:
+        self.weights.data.copy_(weights)
+
+    def logits_and_values(self, inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        hidden = self.features_extractor(inputs)
+        return self.action_net(hidden), self.value_net(hidden).squeeze(-1)
+
+    @staticmethod
+    def _as_parameters(layers: Layers) -> list[torch.Tensor]:
+        first, second, heads, first_bias, second_bias, heads_bias = map(torch.from_numpy, layers)
+        trunk = [first.T, first_bias, second.T, second_bias]
+        return [*trunk, heads[:-1], heads_bias[:-1], heads[-1:], heads_bias[-1:]]
+
+    def run(self, inputs: Inputs, packed: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Both hidden layers for these rows, and the outputs: the logits, then the value."""
+        first = inputs.times(packed, self._layers.first)
+        _add_bias_and_rectify(first, self._layers.first_bias)
+        second = first @ self._layers.second
+        _add_bias_and_rectify(second, self._layers.second_bias)
+        return first, second, second @ self._layers.heads.T + self._layers.heads_bias
+
+    def backpropagate(
+        self, inputs: Inputs, packed: Any, first: np.ndarray, second: np.ndarray, at_outputs: np.ndarray
+    ) -> None:
+        """Set `gradient`, from what `run` gave and the loss's gradient at the outputs."""
+        gradients = self._gradients
+        np.matmul(at_outputs.T, second, out=gradients.heads)
+        np.einsum("ij->j", at_outputs, out=gradients.heads_bias)
+        at_second = at_outputs @ self._layers.heads
+        _back_through_rectifier(at_second, second, gradients.second_bias)
+        np.matmul(first.T, at_second, out=gradients.second)
+        at_first = at_second @ self._layers.second.T
+        _back_through_rectifier(at_first, first, gradients.first_bias)
+        inputs.transposed_times(packed, at_first, gradients.first)
+
+
+@vectorised
+def _add_bias_and_rectify(hidden: np.ndarray, bias: np.ndarray) -> None:
+    for i in range(len(hidden)):
+        for unit in range(len(bias)):
+            hidden[i, unit] = max(hidden[i, unit] + bias[unit], np.float32(0))
+
+
+@vectorised
+def _back_through_rectifier(gradient: np.ndarray, hidden: np.ndarray, bias_gradient: np.ndarray) -> None:
+    bias_gradient[:] = 0
+    for i in range(len(hidden)):
+        for unit in range(len(bias_gradient)):
+            passed = gradient[i, unit] * np.float32(hidden[i, unit] > 0)
+            gradient[i, unit] = passed
+            bias_gradient[unit] += passed

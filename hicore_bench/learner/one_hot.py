@@ -1,0 +1,60 @@
+"""Images in Minigrid's encoding as sparse one-hot rows: row i is 1 at `columns[i, :counts[i]]`."""
+
+import numpy as np
+
+from hicore_bench.sim import state as st
+from hicore_bench.sim.jit import kernel, vectorised
+
+# A cell's channels. Empty floor has none set, and the agent's cell has two when it carries a key.
+_WALL, _TARGET, _UNSEEN, _KEY = range(4)
+_LOCKED, _OPEN, _CARRIED, _DIRECTION = (_KEY + n * st.NUM_COLOURS for n in (1, 2, 3, 4))
+CHANNELS = _DIRECTION + 4
+
+
+@kernel
+def encode(cells: np.ndarray, counts: np.ndarray, columns: np.ndarray) -> None:
+    for i in range(len(cells)):
+        count, has_agent = 0, False
+        for cell in range(cells.shape[1]):
+            kind, colour, status = cells[i, cell, 0], np.int64(cells[i, cell, 1]), np.int64(cells[i, cell, 2])
+            if kind == st.WALL_TYPE:
+                channel = _WALL
+            elif kind == st.TARGET_TYPE:
+                channel = _TARGET
+            elif kind == st.UNSEEN_TYPE:
+                channel = _UNSEEN
+            elif kind == st.KEY_TYPE:
+                channel = _KEY + colour % st.NUM_COLOURS
+            elif kind == st.DOOR_TYPE:
+                channel = (_OPEN if status == st.OPEN_STATUS else _LOCKED) + colour % st.NUM_COLOURS
+            elif kind == st.AGENT_TYPE and not has_agent:
+                channel, has_agent = _DIRECTION + status % 4, True
+                if colour:
+                    columns[i, count] = cell * CHANNELS + _CARRIED + (colour - 1) % st.NUM_COLOURS
+                    count += 1
+            else:
+                continue
+            columns[i, count] = cell * CHANNELS + channel
+            count += 1
+        counts[i] = count
+
+
+@vectorised
+def times(counts: np.ndarray, columns: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    product = np.zeros((len(counts), matrix.shape[1]), np.float32)
+    for i in range(len(counts)):
+        for k in range(counts[i]):
+            column = columns[i, k]
+            for unit in range(matrix.shape[1]):
+                product[i, unit] += matrix[column, unit]
+    return product
+
+
+@vectorised
+def transposed_times(counts: np.ndarray, columns: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
+    out[:] = 0
+    for i in range(len(counts)):
+        for k in range(counts[i]):
+            column = columns[i, k]
+            for unit in range(matrix.shape[1]):
+                out[column, unit] += matrix[i, unit]

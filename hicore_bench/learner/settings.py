@@ -1,0 +1,22 @@
+"""The hyperparameters that all reference agents share. `--set` changes them."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class PPOSettings(BaseModel):
+    """Named as in Stable-Baselines3, but for `n_envs` and `width`, the size of both hidden layers."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    width: int = Field(64, ge=1, le=4096)
+    n_envs: int = Field(256, ge=1, le=65536)
+    n_steps: int = Field(64, ge=1, le=65536)
+    batch_size: int = Field(1024, ge=2)
+    n_epochs: int = Field(2, ge=1)
+    learning_rate: float = Field(2e-3, gt=0)
+    gamma: float = Field(0.98, ge=0, le=1)
+    gae_lambda: float = Field(0.9, ge=0, le=1)
+    clip_range: float = Field(0.2, gt=0)
+    ent_coef: float = Field(0.02, ge=0)
+    vf_coef: float = Field(0.5, ge=0)
+    max_grad_norm: float = Field(0.5, gt=0)

@@ -1,0 +1,1 @@
+"""The compiled simulator: levels, rules, observations and the solver."""
