@@ -8,7 +8,19 @@ from hicore_bench.tasks.spec import START_ROOM, TaskSpec
 
 # One for each letter that a map can use.
 ROOM_NAMES = (
-    *("attic", "bakery", "bedroom", "cellar", "chapel", "clinic", "foyer", "gallery", "garage", "garden", "gym"),
+    *(
+        "attic",
+        "bakery",
+        "bedroom",
+        "cellar",
+        "chapel",
+        "clinic",
+        "foyer",
+        "gallery",
+        "garage",
+        "garden",
+        "gym",
+    ),
     *("hall", "kitchen", "lab", "library", "lobby", "lounge", "nursery", "office", "pantry", "porch", "shed"),
     *("stable", "study", "vault", "workshop"),
 )

@@ -26,7 +26,11 @@ class MinigridMirror(MiniGridEnv):
     def __init__(self, world: World, render_mode: str | None) -> None:
         task = world.task
         super().__init__(
-            mission_space(), width=task.width, height=task.height, max_steps=task.max_steps, render_mode=render_mode
+            mission_space(),
+            width=task.width,
+            height=task.height,
+            max_steps=task.max_steps,
+            render_mode=render_mode,
         )
         self._world = world
 

@@ -40,11 +40,14 @@ class Layers(NamedTuple):
 
 
 class Network(ActorCriticPolicy):
-    """`weights` is every parameter as one vector. Both share their memory and their gradient's."""
+    """`weights` and `gradient` are every parameter's as one vector, and share the parameters' memory.
+
+    `in_policy` is a vector like them that is false for the value head, which has no say in the actions.
+    """
 
     def __init__(self, num_inputs: int, width: int, seed: int) -> None:
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
+            torch.default_generator.manual_seed(seed)
             super().__init__(
                 spaces.Box(-np.inf, np.inf, (num_inputs,)),
                 spaces.Discrete(NUM_ACTIONS),
@@ -58,6 +61,8 @@ class Network(ActorCriticPolicy):
         self.weights = torch.zeros(sum(parameter.numel() for parameter in self.parameters()), requires_grad=True)
         self.gradient = self.weights.grad = torch.zeros_like(self.weights)
         self._layers, self._gradients = self.layers(self.weights), self.layers(self.gradient)
+        self.in_policy = torch.ones_like(self.gradient, dtype=torch.bool)
+        self.layers(self.in_policy).heads[-1] = self.layers(self.in_policy).heads_bias[-1] = False
         shares = self._as_parameters(self._layers), self._as_parameters(self._gradients)
         for parameter, value, gradient in zip(self.parameters(), *shares, strict=True):
             parameter.data = value.copy_(parameter.data)

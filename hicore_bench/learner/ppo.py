@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from gymnasium import Space
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from hicore_bench.envs.perception import as_array
 from hicore_bench.errors import HiCoreError
-from hicore_bench.learner.inputs import Inputs, input_size, make_inputs, observation_shape
+from hicore_bench.learner.inputs import Inputs, input_size, make_inputs
 from hicore_bench.learner.network import Network
 from hicore_bench.learner.objective import DIAGNOSTICS, VALUE, advantages_of, loss_gradient, sample_actions
 from hicore_bench.learner.settings import PPOSettings
@@ -44,11 +43,15 @@ class Learner:
     """A network and its optimiser. It draws from no global random state."""
 
     def __init__(
-        self, space: Space, settings: PPOSettings, seed: Sequence[int], weights: torch.Tensor | None = None
+        self,
+        shape: tuple[int, ...],
+        settings: PPOSettings,
+        seed: Sequence[int],
+        weights: torch.Tensor | None = None,
     ) -> None:
         self.settings = settings
         self.generator = np.random.default_rng(seed)
-        self.shape = observation_shape(space)
+        self.shape = shape
         self.network = Network(input_size(self.shape), settings.width, int(self.generator.integers(2**63)))
         if weights is not None:
             self.network.set_weights(weights)
@@ -60,7 +63,11 @@ class Learner:
         self._optimiser = torch.optim.Adam([self.network.weights], self.settings.learning_rate, eps=1e-5, fused=True)
 
     def train(
-        self, env: VectorEnv, steps: int, hooks: Hooks | None = None, log: Callable[[str, float], None] | None = None
+        self,
+        env: VectorEnv,
+        steps: int,
+        hooks: Hooks | None = None,
+        log: Callable[[str, float], None] | None = None,
     ) -> None:
         """Take as many of `steps` as fit, and never more. The same env again carries on its episodes."""
         steps_each = steps // env.num_envs

@@ -1,6 +1,11 @@
 """The hyperparameters that all reference agents share. `--set` changes them."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from hicore_bench.errors import HiCoreError, unknown
 
 
 class PPOSettings(BaseModel):
@@ -20,3 +25,15 @@ class PPOSettings(BaseModel):
     ent_coef: float = Field(0.02, ge=0)
     vf_coef: float = Field(0.5, ge=0)
     max_grad_norm: float = Field(0.5, gt=0)
+
+    @classmethod
+    def read(cls, given: Mapping[str, Any]) -> Self:
+        for name in given:
+            if name not in cls.model_fields:
+                raise unknown("setting", name, cls.model_fields)
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            first = error.errors()[0]
+            reason = first.get("ctx", {}).get("error") or f"{first['msg']}."
+            raise HiCoreError(f"Bad setting {first['loc'][0]}={first['input']!r}: {reason}") from None

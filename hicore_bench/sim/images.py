@@ -93,4 +93,10 @@ def draw_views(terrain: np.ndarray, states: np.ndarray, views: np.ndarray) -> No
                     _paint(views, i, agent_x + right, agent_y - ahead, _encode(state, column))
         _hide_unseen(views, i)
         carried = state[st.CARRYING] + 0
-        _paint(views, i, agent_x, agent_y, (st.EMPTY_TYPE, 0, 0) if carried == st.NONE else (st.KEY_TYPE, carried, 0))
+        _paint(
+            views,
+            i,
+            agent_x,
+            agent_y,
+            (st.EMPTY_TYPE, 0, 0) if carried == st.NONE else (st.KEY_TYPE, carried, 0),
+        )

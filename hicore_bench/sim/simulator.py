@@ -24,7 +24,10 @@ def bad_action(action: object) -> HiCoreError:
 
 def checked_actions(actions: Any, count: int) -> np.ndarray:
     """The actions as the kernel takes them. It checks their range itself."""
-    array = np.asarray(actions)
+    try:
+        array = np.asarray(actions)
+    except ValueError:  # such as the pair that SB3's `predict` returns
+        raise HiCoreError(f"Expected {count} actions, but got a {type(actions).__name__} of unlike parts.") from None
     if array.shape != (count,):
         raise HiCoreError(f"Expected {count} actions, one for each env, but got shape {array.shape}.")
     if array.dtype.kind not in "iu":
@@ -70,7 +73,14 @@ class Simulator:
     def step(self, actions: np.ndarray, rewards: np.ndarray, terminated: np.ndarray, truncated: np.ndarray) -> int:
         """Step every env and fill the three arrays. Returns how many episodes ended."""
         ended = step_batch(
-            self.world.terrain, self._max_steps, self._shaped_colours, self.states, actions, rewards, terminated, truncated
+            self.world.terrain,
+            self._max_steps,
+            self._shaped_colours,
+            self.states,
+            actions,
+            rewards,
+            terminated,
+            truncated,
         )
         if ended == BAD_ACTION:
             raise bad_action(next(action for action in actions.tolist() if not 0 <= action < st.NUM_ACTIONS))

@@ -78,9 +78,7 @@ class TaskSpec:
         for room in order:
             order += sorted({other for pair in joined.values() if room in pair for other in pair} - set(order))
         order += [room for room in self.rooms if room not in order]
-        return {
-            colour: (min(pair, key=order.index), max(pair, key=order.index)) for colour, pair in joined.items()
-        }
+        return {colour: (min(pair, key=order.index), max(pair, key=order.index)) for colour, pair in joined.items()}
 
     @cached_property
     def needed_colours(self) -> tuple[str, ...]:

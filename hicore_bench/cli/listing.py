@@ -1,0 +1,41 @@
+"""`hicore list`."""
+
+from ast import ClassDef, get_docstring, parse
+from importlib.metadata import EntryPoint
+from importlib.util import find_spec
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from hicore_bench.harness.agents import registered_agents
+from hicore_bench.tasks.catalogue import SEQUENCES, TASKS
+
+
+def print_catalogue() -> None:
+    tasks = [
+        (task.id, f"{task.width}x{task.height}", str(len(task.doors)), str(task.max_steps)) for task in TASKS.values()
+    ]
+    sequences = [(name, " ".join(task.name for task in tasks)) for name, tasks in SEQUENCES.items()]
+    agents = [(name, _summary(entry)) for name, entry in sorted(registered_agents().items())]
+    console = Console(markup=False, highlight=False)
+    for headers, rows in [
+        (("task", "size", "doors", "step limit"), tasks),
+        (("sequence", "tasks"), sequences),
+        (("agent", "what it is"), agents),
+    ]:
+        table = Table(*headers, box=box.SIMPLE_HEAD)
+        for row in rows:
+            table.add_row(*row)
+        console.print(table)
+
+
+def _summary(entry: EntryPoint) -> str:
+    """The first line of the class's docstring. Read, not imported: that takes seconds, and may need an extra."""
+    spec = find_spec(entry.module)
+    source = Path(spec.origin).read_bytes() if spec and spec.origin and spec.origin.endswith(".py") else b""
+    docstrings = [
+        get_docstring(node) for node in parse(source).body if isinstance(node, ClassDef) and node.name == entry.attr
+    ]
+    return next(filter(None, docstrings), entry.value).splitlines()[0]

@@ -1,0 +1,37 @@
+"""`hicore show`."""
+
+from pathlib import Path
+
+from PIL import Image
+
+from hicore_bench.envs.rendering import RENDER_FPS
+from hicore_bench.envs.single import HiCoreEnv
+from hicore_bench.errors import HiCoreError
+from hicore_bench.reporter import describe
+from hicore_bench.sim.solver import solve
+
+
+def show_task(name: str, seed: int, out: Path) -> None:
+    if seed < 0:
+        raise HiCoreError(f"The seed must be 0 or more, not {seed}.")
+    env = HiCoreEnv(name, render_mode="ansi")
+    env.reset(seed=seed)
+    print(f"{env.task.id}, seed {seed}\n\n{env.render()}")
+    print("(>v<^ agent, K key, D locked door, ** target; e is grey)")
+    print(f"\n{describe(env, seed)}\n")
+
+    actions, reward = solve(env), 0.0
+    frames = [Image.fromarray(env.get_frame())]
+    for action in actions:
+        reward = env.step(action)[1]
+        frames.append(Image.fromarray(env.get_frame()))
+    picture, animation = (out / f"{env.task.name}.{kind}" for kind in ("png", "gif"))
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        frames[0].save(picture)
+        durations = [1000 // RENDER_FPS] * len(actions) + [1000]
+        frames[0].save(animation, save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    except OSError as error:
+        raise HiCoreError(f"Can't write to {out}: {error.strerror}.") from None
+    print(f"The solver takes {len(actions)} steps of {env.max_steps}, for a return of {reward:.3f}.")
+    print(f"Picture: {picture}\nSolved episode: {animation}")

@@ -1,0 +1,108 @@
+"""A whole run: check the request, run the seeds that aren't finished, and write the results."""
+
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from loky import cpu_count
+
+from hicore_bench.errors import HiCoreError
+from hicore_bench.files import write_json
+from hicore_bench.harness.agents import Profile, agent_name, check_settings, code_digest, load_agent
+from hicore_bench.harness.config import MAX_SEED, OFFICIAL_SEEDS, OFFICIAL_STEPS, RunConfig, whole_number
+from hicore_bench.harness.display import print_results, progress_bars
+from hicore_bench.harness.folder import RESULTS_FILE, RunFolder
+from hicore_bench.harness.jobs import Job, run_seeds
+from hicore_bench.harness.reference import default_reference, given_reference
+from hicore_bench.harness.results import build_results
+
+
+def run(
+    agent: str | type,
+    *,
+    sequence: str = "hicore4",
+    seeds: Iterable[int] = OFFICIAL_SEEDS,
+    steps: int = OFFICIAL_STEPS,
+    out: str | os.PathLike[str] | None = None,
+    llm: str | None = None,
+    obs: str | None = None,
+    reward: str = "sparse",
+    settings: Mapping[str, Any] | None = None,
+    zero_shot: bool = False,
+    scratch: bool = False,
+    validation: bool = False,
+    reference: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    quiet: bool = False,
+) -> dict[str, Any]:
+    """Train and evaluate an agent, and return the contents of `results.json`.
+
+    The arguments are the flags of `hicore evaluate`; `settings` is `--set`. The same call again resumes.
+    """
+    seeds = _checked_seeds(seeds)
+    steps = whole_number("steps", steps, 1)
+    jobs = cpu_count() if jobs is None else whole_number("jobs", jobs, 1)
+    agent_class: Any = load_agent(agent)
+    config = RunConfig(
+        agent=agent_name(agent),
+        sequence=sequence,
+        steps=steps,
+        obs=obs or str(getattr(agent_class, "obs", "features")),
+        reward=reward,
+        settings=dict(settings or {}) | ({} if llm is None else {"llm": llm}),
+        zero_shot=zero_shot,
+        scratch=scratch,
+        validation=validation,
+        agent_code=code_digest(agent, agent_class),
+    )
+    profile = agent_class.check_run(config, seeds) if hasattr(agent_class, "check_run") else Profile(config.settings)
+    config = replace(config, settings=profile.settings)
+    check_settings(agent_class, config.settings)
+    given = given_reference(Path(reference), config, agent_class, seeds) if reference else None
+    folder = RunFolder(Path(out) if out else config.default_folder)
+    folder.claim(config)
+
+    try:
+        _run_unfinished(agent, agent_class, config, folder, seeds, jobs, quiet)
+    finally:
+        # Also after a failure, so that finished seeds are in the results. Other commands may have added theirs.
+        with folder.locked():
+            if records := folder.finished_records():
+                finished = [record.seed for record in records]
+                chosen = given or default_reference(folder, config, agent_class, finished)
+                results = build_results(config, profile, records, chosen)
+                write_json(folder.path / RESULTS_FILE, results)
+    if not quiet:
+        print_results(results, config, folder.path / RESULTS_FILE)
+    return results
+
+
+def _checked_seeds(seeds: Iterable[int]) -> list[int]:
+    if not isinstance(seeds, Iterable):
+        raise HiCoreError(f"seeds must be a list, such as [0, 1, 2], not {seeds!r}.")
+    checked = [whole_number("A seed", seed, 0, MAX_SEED) for seed in seeds]
+    if not checked or len(set(checked)) < len(checked):
+        raise HiCoreError(f"Give at least one seed, and each only once, not {checked}.")
+    return checked
+
+
+def _run_unfinished(
+    agent: str | type,
+    agent_class: Any,
+    config: RunConfig,
+    folder: RunFolder,
+    seeds: list[int],
+    jobs: int,
+    quiet: bool,
+) -> None:
+    tasks_done = {seed: folder.record(seed).tasks_done for seed in seeds}
+    unfinished = {seed: done for seed, done in tasks_done.items() if done < len(config.tasks)}
+    if not unfinished:
+        return
+    with ExitStack() as stack:
+        shared = stack.enter_context(agent_class.share(config)) if hasattr(agent_class, "share") else {}
+        send = (lambda _: None) if quiet else stack.enter_context(progress_bars(config, unfinished))
+        run_seeds(Job(agent, config, folder.path.resolve(), shared), list(unfinished), jobs, send)

@@ -1,0 +1,98 @@
+"""Child processes that start clean on every system, and never outlive their parent.
+
+They come from loky: unlike `multiprocessing`, it needs no `__main__` guard and can send a notebook's classes.
+"""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from multiprocessing.managers import BaseManager
+from pkgutil import resolve_name
+from typing import Any
+
+import psutil
+from loky.backend import get_context
+
+CONTEXT = get_context("loky")
+
+# With more threads, sums would depend on the machine's load, and parallel jobs would fight for cores.
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+
+
+def follow_parent(parent_id: int) -> None:
+    """Leave Ctrl-C to the parent, and exit when it does, even if it is killed."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class _Held:
+    _loading = threading.Lock()  # model libraries change global settings while they load
+
+    def __init__(self, target: str, arguments: tuple[Any, ...]) -> None:
+        self._target, self._arguments = target, arguments
+        self._instance: Any = None
+        self._in_use = threading.Lock()
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        with self._in_use:
+            if self._instance is None:
+                with self._loading:
+                    self._instance = resolve_name(self._target)(*self._arguments)
+            return getattr(self._instance, method)(*arguments)
+
+
+class Hosted:
+    """Stands for an object in a Host. It can be sent to jobs; their calls take turns."""
+
+    def __init__(self, proxy: Any) -> None:
+        self._proxy = proxy
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        if method.startswith("_"):
+            raise AttributeError(method)
+        return partial(self._proxy.call, method)
+
+
+class _Manager(BaseManager):
+    pass
+
+
+_Manager.register("Held", _Held)
+
+
+def _start_host(parent_id: int, environment: dict[str, str]) -> None:
+    os.environ.update(environment)
+    follow_parent(parent_id)
+
+
+class Host:
+    """A process that holds objects too large to copy into every job, or that can't share a process with torch."""
+
+    def __init__(self, **environment: str) -> None:
+        self._environment = ONE_THREAD | environment
+        self._manager: Any = _Manager(ctx=CONTEXT)
+
+    def __enter__(self) -> "Host":
+        self._manager.start(_start_host, (os.getpid(), self._environment))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._manager.shutdown()
+
+    def hold(self, target: str, *arguments: Any) -> Hosted:
+        """An instance of `module:Class`, made at its first call."""
+        return Hosted(self._manager.Held(target, arguments))
