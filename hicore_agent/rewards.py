@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
 
-from hicore_agent.feedback import Feedback
+from hicore_agent.feedback import TARGET, Feedback
 from hicore_agent.goals import Goal
 from hicore_bench.envs.perception import perceive
 
@@ -31,7 +31,7 @@ class GoalRewards(VectorWrapper):
         """On the episodes that have ended since `forget_episodes`."""
         count = max(self._episodes, 1)
         rates = {goal.call: float(total / count) for goal, total in zip(self.goals, self._achievements, strict=True)}
-        return Feedback(self._episodes, rates, self._successes / count, self._return_sum / count)
+        return Feedback(self._episodes, rates | {TARGET: self._successes / count}, self._return_sum / count)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict]:
         self._paid[:] = False

@@ -1,0 +1,192 @@
+"""The Hi-Core agent: plan, learn the goals, replan on feedback, and store what worked."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar
+from weakref import finalize
+
+import torch
+
+from hicore_agent import journal
+from hicore_agent.feedback import Feedback
+from hicore_agent.library import Experience, Match, NetworkShape, find_library, read_library
+from hicore_agent.planner import CONTROLS, Question
+from hicore_agent.rewards import GoalRewards
+from hicore_agent.services import Services, start_services
+from hicore_agent.settings import HiCoreSettings
+from hicore_bench.errors import HiCoreError
+from hicore_bench.harness.agents import Profile
+from hicore_bench.harness.config import RunConfig
+from hicore_bench.harness.task import Task
+from hicore_bench.learner.agent import PPOAgent
+from hicore_bench.learner.inputs import observation_shape
+
+FEEDBACK_ROUNDS = 20
+LEAST_GAIN = 0.1  # in goals an episode: any less is no progress
+
+
+class HiCoreAgent(PPOAgent):
+    """The class's switches choose the variant."""
+
+    Settings = HiCoreSettings
+    settings: HiCoreSettings
+    keeps_network = False
+    uses_library: ClassVar[bool] = True
+    uses_feedback: ClassVar[bool] = True
+    stores_networks: ClassVar[bool] = False
+
+    def __init__(self, seed: int, services: Services | None = None, **settings: Any) -> None:
+        super().__init__(seed, **settings)
+        if services is None:
+            stack = ExitStack()
+            services = stack.enter_context(start_services(self.settings))
+            finalize(self, stack.close)
+        self.planner = services.planner(self.settings)
+        self.library = services.library()
+        self.journal: list[journal.Entry] = []
+        self._training: str | None = None
+        if self.settings.library:
+            self.library.load(find_library(Path(self.settings.library), seed))
+
+    @classmethod
+    def check_run(cls, config: RunConfig, seeds: Sequence[int]) -> Profile:
+        profile = super().check_run(config, seeds)
+        if (llm := profile.settings["llm"]) in CONTROLS:
+            profile = replace(profile, control=f"{llm} plans, no language model")
+        if library := profile.settings["library"]:
+            if not cls.uses_library:
+                raise HiCoreError(f"{config.agent} has no library to start from.")
+            for seed in seeds:
+                read_library(find_library(Path(library), seed))
+            profile = replace(profile, unofficial_because="started from an earlier library")
+        return profile
+
+    @classmethod
+    @contextmanager
+    def share(cls, config: RunConfig) -> Iterator[dict[str, Any]]:
+        with start_services(HiCoreSettings.read(config.settings)) as services:
+            yield {"services": services}
+
+    def learn(self, task: Task) -> None:
+        self._training = task.id
+        matches = self.library.retrieve(task.report, self.settings.top_k)
+        retrieved = {match.experience.task_id: match.similarity for match in matches}
+        entry = journal.Entry(task.id, self.settings.llm, task.report, retrieved)
+        self.journal.append(entry)
+        # Shown in the order in which they were learnt, so that each prompt extends the last.
+        experiences = [stored for stored in self.library.experiences.values() if stored.task_id in retrieved]
+
+        self._plan(task, entry, experiences)
+        self.start_learner(task)
+        env = self._goal_env(task, entry)
+        if self.stores_networks:
+            env = self._try_stored_network(task, entry, matches, env)
+        while self._train_until_stuck(task, entry.attempts[-1], env, self._may_replan(entry)):
+            self._plan(task, entry, experiences)
+            if entry.attempts[-1].plan.goals != env.goals:
+                env = self._goal_env(task, entry)
+
+    def end_task(self, task: Task) -> None:
+        entry, self._training = self.journal[-1], None
+        plan, feedback = entry.attempts[-1].plan, entry.attempts[-1].feedback
+        if plan.goals and feedback and feedback.succeeded(self.settings.threshold):
+            entry.succeeded = True
+            if self.uses_library:
+                self.library.add(Experience(task.id, task.report, plan.reasoning, plan.goals, feedback))
+        # A failed return to a task must not replace a network that solved it.
+        solved_before = task.id in self.library.experiences and self._stored_weights(task.id, task) is not None
+        if self.stores_networks and (entry.succeeded or not solved_before):
+            self.library.add_network(task.id, self._shape(task), self.network.weights.detach().numpy())
+
+    def weights_for(self, task: Task) -> torch.Tensor | None:
+        """A known task's stored network, if there is one; otherwise the latest."""
+        stored = self._stored_weights(task.id, task) if self.stores_networks and task.id != self._training else None
+        return super().weights_for(task) if stored is None else stored
+
+    def stats(self) -> dict[str, Any]:
+        stats = super().stats() | {"llm": self.settings.llm} | journal.totals(self.journal)
+        return stats | {"stored_parameters": self.library.stored_parameters} if self.stores_networks else stats
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        self.library.save(folder)
+        journal.save(self.journal, folder)
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        self.library.load(folder)
+        self.journal = journal.load(folder)
+
+    def _plan(self, task: Task, entry: journal.Entry, experiences: list[Experience]) -> None:
+        failures = [attempt.feedback for attempt in entry.attempts if attempt.feedback]
+        plan = self.planner.plan(Question(task.id, task.report, experiences, failures, self.seed))
+        attempt = journal.Attempt(plan, task.steps - task.steps_left)
+        if entry.attempts and plan.failed:  # a failed replan leaves the model's last plan in force
+            attempt.plan = replace(entry.attempts[-1].plan, exchanges=plan.exchanges)
+        entry.attempts.append(attempt)
+        task.note(f"{'replanned' if failures else 'plan'}: {attempt}")
+
+    def _may_replan(self, entry: journal.Entry) -> bool:
+        has_model = self.settings.llm not in CONTROLS
+        return self.uses_feedback and has_model and len(entry.attempts) <= self.settings.max_replans
+
+    def _goal_env(self, task: Task, entry: journal.Entry) -> GoalRewards:
+        return GoalRewards(self.make_env(task), entry.attempts[-1].plan.goals)
+
+    def _train_until_stuck(self, task: Task, attempt: journal.Attempt, env: GoalRewards, may_stop: bool) -> bool:
+        """Train to the end of the budget, or stop (True) once the target is missed and the goals make no progress."""
+        best, stalled = 0.0, 0
+        for feedback in self._feedback_rounds(task, env):
+            attempt.feedback = feedback
+            if feedback.succeeded(self.settings.threshold) or feedback.progress >= best + LEAST_GAIN:
+                best, stalled = max(best, feedback.progress), 0
+            else:
+                stalled += 1
+            if may_stop and stalled >= self.settings.patience and task.steps_left >= self._round_steps(task, env):
+                return True
+        return False
+
+    def _feedback_rounds(self, task: Task, env: GoalRewards) -> Iterator[Feedback]:
+        env.forget_episodes()
+        while task.steps_left >= env.num_envs:
+            self.learner.train(env, min(self._round_steps(task, env), task.steps_left), self, task.log)
+            feedback = env.feedback()
+            # With fewer, the episodes that ended would be mostly the quick, successful ones.
+            if feedback.episodes >= env.num_envs:
+                for name, rate in feedback.rates.items():
+                    task.log(f"goals/{task.index + 1}/{name}", rate)
+                yield feedback
+                env.forget_episodes()
+
+    def _round_steps(self, task: Task, env: GoalRewards) -> int:
+        rollout = env.num_envs * self.settings.n_steps
+        return max(1, task.steps // FEEDBACK_ROUNDS // rollout) * rollout
+
+    def _try_stored_network(
+        self, task: Task, entry: journal.Entry, matches: list[Match], env: GoalRewards
+    ) -> GoalRewards:
+        """Train the fresh network and the nearest stored one briefly, and go on with whichever meets more goals."""
+        if task.id in self.library.experiences and (own := self._stored_weights(task.id, task)) is not None:
+            self._learner = self.make_learner(task, own)  # it has solved this task, so it needs no trial
+            return env
+        nearest = [match.experience.task_id for match in matches]
+        source = next((other for other in nearest if self._stored_weights(other, task) is not None), None)
+        if source is None:
+            return env
+        stored_env = self._goal_env(task, entry)
+        fresh, stored = self.learner, self.make_learner(task, self._stored_weights(source, task))
+        for learner, its_env in ((fresh, env), (stored, stored_env)):
+            self._learner = learner
+            learner.train(its_env, int(task.steps * self.settings.trial_share), self, task.log)
+        entry.trial = journal.Trial(source, stored_env.feedback().progress, env.feedback().progress)
+        self._learner = stored if entry.trial.helped else fresh
+        return stored_env if entry.trial.helped else env
+
+    def _shape(self, task: Task) -> NetworkShape:
+        return NetworkShape(observation_shape(task.observation_space), self.settings.width)
+
+    def _stored_weights(self, task_id: str, playing: Task) -> torch.Tensor | None:
+        weights = self.library.network(task_id, self._shape(playing))
+        return None if weights is None else torch.tensor(weights)

@@ -1,0 +1,50 @@
+"""Model files from a folder, the local Hugging Face cache or the hub, in that order."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
+from huggingface_hub.utils import disable_progress_bars
+
+from hicore_bench.errors import HiCoreError
+from hicore_bench.files import read_json
+
+# Only the top folder's weights, settings and tokenizer: no pickles, and no code.
+_WANTED = ["model*.safetensors", "*.json", "*.txt", "*.jinja", "tokenizer.model"]
+_UNWANTED = ["*/*"]
+
+
+def model_folder(name: str) -> Path:
+    if Path(name).is_dir():
+        return Path(name).resolve()
+    with suppress(LocalEntryNotFoundError, HFValidationError):
+        folder = Path(snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED, local_files_only=True))
+        if _is_whole(folder):
+            return folder
+    try:
+        with disable_progress_bars():
+            files = snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED, dry_run=True)
+        size = sum(file.file_size for file in files if file.will_download)
+        print(f"Downloading {name} ({size / 1e6:,.0f} MB) to the Hugging Face cache, once.", file=sys.stderr)
+        folder = Path(snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED))
+    except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
+        raise HiCoreError(
+            f"The model {name} is not on this machine and could not be downloaded ({type(error).__name__}). "
+            f"Check its name and the network, or run `hf download {name}` on a connected machine and copy its "
+            "Hugging Face cache here."
+        ) from error
+    if not _is_whole(folder):
+        raise HiCoreError(f"The model {name} lacks a tokenizer or safetensors weights; other formats are not loaded.")
+    return folder
+
+
+def _is_whole(folder: Path) -> bool:
+    """An interrupted download leaves a folder with some of its files."""
+    weights = ["model.safetensors"]
+    if (index := folder / "model.safetensors.index.json").exists():
+        weights = list(read_json(index, dict)["weight_map"].values())
+    return all(
+        (folder / file).exists() for file in ("config.json", "tokenizer.json", "tokenizer_config.json", *weights)
+    )

@@ -1,0 +1,65 @@
+"""The models that a Hi-Core agent calls. One copy, in processes of their own, serves all the seeds of a run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from hicore_agent.download import model_folder
+from hicore_agent.library import Library
+from hicore_agent.llm.cache import ReplyCache
+from hicore_agent.planner import CONTROLS, ModelPlanner, Planner
+from hicore_agent.settings import HiCoreSettings
+from hicore_bench.processes import Host, Hosted
+
+EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+@dataclass(frozen=True)
+class Services:
+    embedder: Hosted
+    neighbours: Hosted
+    local_model: Hosted | None
+    local_version: str
+
+    def library(self) -> Library:
+        return Library(self.embedder.embed, self.neighbours.search)
+
+    def planner(self, settings: HiCoreSettings) -> Planner:
+        if settings.llm in CONTROLS:
+            return CONTROLS[settings.llm]
+        if self.local_model is not None:
+            return ModelPlanner(self.local_model, ReplyCache(self.local_version))
+        return _remote_planner(settings)
+
+
+def _remote_planner(settings: HiCoreSettings) -> Planner:
+    from hicore_agent.llm.remote import RemoteModel  # the client takes a second to import
+
+    model = RemoteModel(settings.llm.removeprefix("openai:"), settings.llm_timeout, settings.llm_retries)
+    return ModelPlanner(model, ReplyCache(f"{settings.llm} at {model.server}"))
+
+
+@contextmanager
+def start_services(settings: HiCoreSettings) -> Iterator[Services]:
+    """Downloads what is missing. Each model loads when it is first called."""
+    kind, _, name = settings.llm.partition(":")
+    if kind == "openai":
+        _remote_planner(settings)  # a missing key should stop the run before any download
+    folder = model_folder(name) if kind == "local" else None
+    embedding_folder = model_folder(EMBEDDING_MODEL)
+    with (
+        Host(HF_HUB_DISABLE_PROGRESS_BARS="1", TRANSFORMERS_VERBOSITY="error") as models,
+        Host() as without_torch,
+    ):
+        yield Services(
+            models.hold("hicore_agent.embedding:Embedder", embedding_folder),
+            without_torch.hold("hicore_agent.nearest:NearestNeighbours"),
+            models.hold("hicore_agent.llm.local:LocalModel", folder) if folder else None,
+            _version(folder) if folder else "",
+        )
+
+
+def _version(folder: Path) -> str:
+    """It changes when the weights do, so that a cached reply never speaks for a retrained model."""
+    return f"{folder} {[file.stat().st_mtime_ns for file in sorted(folder.glob('*.safetensors'))]}"
