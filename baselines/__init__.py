@@ -1,0 +1,1 @@
+"""The baselines, with a floor and a ceiling."""

@@ -1,0 +1,60 @@
+"""PackNet (Mallya and Lazebnik, 2018), as Continual World applies it."""
+
+import numpy as np
+import torch
+from gymnasium.vector import VectorEnv
+from pydantic import Field
+
+from hicore_bench.harness.task import Task
+from hicore_bench.learner.agent import PPOAgent
+from hicore_bench.learner.settings import PPOSettings
+
+FREE = -1
+
+
+class PackNetSettings(PPOSettings):
+    retrain_share: float = Field(0.1, ge=0, lt=1)
+
+
+class PackNet(PPOAgent):
+    """One network, of which each task prunes, retrains and freezes a share for itself."""
+
+    # `owners` has the task that each weight belongs to. The value head plays no part in acting, so it stays free.
+    Settings = PackNetSettings
+    scratch_reference = "sg"
+
+    def start_task(self, task: Task) -> None:
+        owners = self.memory.setdefault("owners", torch.full(self.network.weights.shape, FREE, dtype=torch.int32))
+        self.memory["trainable"] = owners == FREE
+        self.memory["training"] = torch.tensor(task.index)
+
+    def gradient_mask(self) -> torch.Tensor:
+        return self.memory["trainable"]
+
+    def train(self, task: Task, env: VectorEnv) -> None:
+        tasks_left = task.num_tasks - task.index - 1
+        if tasks_left:
+            retraining_steps = int(task.steps * self.settings.retrain_share)
+            self.learner.train(env, task.steps_left - retraining_steps, self, task.log)
+            self._prune(tasks_left / (tasks_left + 1))
+            self.learner.reset_optimiser()  # its momentum would move the pruned weights off zero
+        super().train(task, env)
+
+    def end_task(self, task: Task) -> None:
+        self.memory["owners"][self.memory.pop("trainable") & self.network.in_policy] = task.index
+        del self.memory["training"]
+
+    def weights_for(self, task: Task) -> torch.Tensor | None:
+        weights = super().weights_for(task)
+        if weights is None or self.memory.get("training") == task.index:
+            return weights
+        return weights.detach() * (self.memory["owners"] <= task.index)
+
+    def _prune(self, share: float) -> None:
+        """In each layer, zero the smallest of this task's weights, which frees them. Biases are never pruned."""
+        vectors = self.network.weights, self.memory["trainable"], self.network.in_policy
+        for weights, trainable, in_policy in zip(*map(self.network.layers, vectors), strict=True):
+            if weights.ndim == 2:
+                own = np.flatnonzero(trainable & in_policy)
+                smallest = own[np.argsort(np.abs(weights.flat[own]), kind="stable")[: int(share * len(own))]]
+                weights.flat[smallest], trainable.flat[smallest] = 0, False

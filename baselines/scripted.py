@@ -1,0 +1,56 @@
+"""The floor and the ceiling. Neither learns."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from hicore_bench.errors import HiCoreError
+from hicore_bench.harness.agents import Policy, Profile
+from hicore_bench.harness.config import RunConfig
+from hicore_bench.harness.task import Task
+from hicore_bench.sim.solver import solve
+from hicore_bench.sim.state import LEFT, NUM_ACTIONS
+
+
+class _Scripted:
+    def __init__(self, seed: int) -> None:
+        pass
+
+    def learn(self, task: Task) -> None:
+        pass
+
+
+class Random(_Scripted):
+    """Uniformly random actions: the floor."""
+
+    def policy(self, task: Task) -> Policy:
+        generator = np.random.default_rng(task.eval_seed)
+
+        def act(observations: Sequence | dict) -> np.ndarray:
+            batch = observations["image"] if isinstance(observations, dict) else observations
+            return generator.integers(NUM_ACTIONS, size=len(batch))
+
+        return act
+
+
+class Solver(_Scripted):
+    """A search of the whole grid: the ceiling."""
+
+    obs = "grid"
+
+    @classmethod
+    def check_run(cls, config: RunConfig, seeds: Sequence[int]) -> Profile:
+        if config.obs != cls.obs:
+            raise HiCoreError("The solver searches the whole grid, so it needs --obs grid.")
+        return Profile(config.settings)
+
+    def policy(self, task: Task) -> Policy:
+        routes: list[deque[int]] = []
+
+        def act(grids: np.ndarray) -> list[int]:
+            if not routes:
+                routes.extend(deque(solve(grid)) for grid in grids)
+            return [route.popleft() if route else LEFT for route in routes]
+
+        return act

@@ -1,0 +1,24 @@
+"""Single-task learning."""
+
+from typing import Any
+
+import torch
+
+from hicore_bench.harness.task import Task
+from hicore_bench.learner.agent import PPOAgent
+
+
+class SingleTask(PPOAgent):
+    """A fresh network for each task, kept to play that task."""
+
+    scratch_reference = "sg"
+    keeps_network = False
+
+    def start_task(self, task: Task) -> None:
+        self.memory[f"task-{task.index}"] = self.network.weights
+
+    def weights_for(self, task: Task) -> torch.Tensor | None:
+        return self.memory.get(f"task-{task.index}")
+
+    def stats(self) -> dict[str, Any]:
+        return super().stats() | {"stored_parameters": sum(weights.numel() for weights in self.memory.values())}
