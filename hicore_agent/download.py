@@ -26,7 +26,7 @@ def model_folder(name: str) -> Path:
     try:
         with disable_progress_bars():
             files = snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED, dry_run=True)
-        size = sum(file.file_size for file in files if file.will_download)
+        size = sum(file.file_size or 0 for file in files if file.will_download)
         print(f"Downloading {name} ({size / 1e6:,.0f} MB) to the Hugging Face cache, once.", file=sys.stderr)
         folder = Path(snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED))
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's

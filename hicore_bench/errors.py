@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class HiCoreError(ValueError):
@@ -14,3 +15,9 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> HiCoreError:
     nearest = get_close_matches(str(name), names, n=1)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names) or '(none)'}."
     return HiCoreError(f"Unknown {kind} {name!r}. {hint}")
+
+
+def whole_number(name: str, value: object, least: int, most: int = 10**12) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise HiCoreError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+    return int(value)

@@ -17,12 +17,9 @@ from typing import Any
 import psutil
 from loky.backend import get_context
 
-CONTEXT = get_context("loky")
+from hicore_bench.threads import ONE_THREAD
 
-# With more threads, sums would depend on the machine's load, and parallel jobs would fight for cores.
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
+CONTEXT = get_context("loky")
 
 
 def follow_parent(parent_id: int) -> None:

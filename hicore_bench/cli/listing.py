@@ -1,6 +1,7 @@
 """`hicore list`."""
 
 from ast import ClassDef, get_docstring, parse
+from collections.abc import Iterable, Sequence
 from importlib.metadata import EntryPoint
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,16 +20,16 @@ def print_catalogue() -> None:
     ]
     sequences = [(name, " ".join(task.name for task in tasks)) for name, tasks in SEQUENCES.items()]
     agents = [(name, _summary(entry)) for name, entry in sorted(registered_agents().items())]
-    console = Console(markup=False, highlight=False)
-    for headers, rows in [
-        (("task", "size", "doors", "step limit"), tasks),
-        (("sequence", "tasks"), sequences),
-        (("agent", "what it is"), agents),
-    ]:
-        table = Table(*headers, box=box.SIMPLE_HEAD)
-        for row in rows:
-            table.add_row(*row)
-        console.print(table)
+    _print_table(("task", "size", "doors", "step limit"), tasks)
+    _print_table(("sequence", "tasks"), sequences)
+    _print_table(("agent", "what it is"), agents)
+
+
+def _print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(*headers, box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*row)
+    Console(markup=False, highlight=False).print(table)
 
 
 def _summary(entry: EntryPoint) -> str:

@@ -3,7 +3,7 @@
 import argparse
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
@@ -97,7 +97,8 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = vars(_parser().parse_args(arguments))
-        return {"evaluate": _evaluate, "list": _list, "show": _show}[options.pop("command")](**options)
+        commands: dict[str, Callable[..., int]] = {"evaluate": _evaluate, "list": _list, "show": _show}
+        return commands[options.pop("command")](**options)
     except HiCoreError as error:
         print(f"hicore: {error}", file=sys.stderr)
         return 2

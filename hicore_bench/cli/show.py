@@ -6,16 +6,14 @@ from PIL import Image
 
 from hicore_bench.envs.rendering import RENDER_FPS
 from hicore_bench.envs.single import HiCoreEnv
-from hicore_bench.errors import HiCoreError
+from hicore_bench.errors import HiCoreError, whole_number
 from hicore_bench.reporter import describe
 from hicore_bench.sim.solver import solve
 
 
 def show_task(name: str, seed: int, out: Path) -> None:
-    if seed < 0:
-        raise HiCoreError(f"The seed must be 0 or more, not {seed}.")
     env = HiCoreEnv(name, render_mode="ansi")
-    env.reset(seed=seed)
+    env.reset(seed=whole_number("The seed", seed, 0))
     print(f"{env.task.id}, seed {seed}\n\n{env.render()}")
     print("(>v<^ agent, K key, D locked door, ** target; e is grey)")
     print(f"\n{describe(env, seed)}\n")

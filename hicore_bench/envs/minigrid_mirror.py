@@ -1,5 +1,7 @@
 """A real Minigrid env that is set to one of our states, to render it or to answer Minigrid's wrappers."""
 
+import warnings
+
 import numpy as np
 from minigrid.core.grid import Grid
 from minigrid.core.mission import MissionSpace
@@ -33,6 +35,12 @@ class MinigridMirror(MiniGridEnv):
             render_mode=render_mode,
         )
         self._world = world
+
+    def render(self) -> np.ndarray | None:
+        with warnings.catch_warnings():
+            # Minigrid looks for its caption's font among the system's; pygame warns, then uses its own copy.
+            warnings.filterwarnings("ignore", module="pygame.sysfont")
+            return super().render()
 
     def show(self, state: np.ndarray) -> "MinigridMirror":
         self.grid, _ = Grid.decode(self._world.grids(state[None], with_agent=False)[0])

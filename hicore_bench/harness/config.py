@@ -3,7 +3,6 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field
-from numbers import Integral
 from pathlib import Path
 from re import sub
 from typing import Any
@@ -20,12 +19,6 @@ from hicore_bench.tasks.spec import TaskSpec
 OFFICIAL_STEPS = 5_000_000
 OFFICIAL_SEEDS = (0, 1, 2, 3, 4)
 MAX_SEED = 2**32 - 1
-
-
-def whole_number(name: str, value: Any, least: int, most: int = 10**12) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise HiCoreError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
-    return int(value)
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,12 @@
 """Seeds as jobs: one after another in this process, or side by side in a process each."""
 
 import os
-import sys
 import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
-
-from threadpoolctl import threadpool_limits
 
 from hicore_bench.errors import HiCoreError
 from hicore_bench.harness.agents import load_agent
@@ -20,7 +15,8 @@ from hicore_bench.harness.folder import RunFolder
 from hicore_bench.harness.logs import Update
 from hicore_bench.harness.randomness import borrowed_globals
 from hicore_bench.harness.seed_run import SeedRun
-from hicore_bench.processes import CONTEXT, ONE_THREAD, follow_parent
+from hicore_bench.processes import CONTEXT, follow_parent
+from hicore_bench.threads import ONE_THREAD, one_thread
 
 Send = Callable[[Update], None]
 
@@ -42,20 +38,8 @@ class Job:
         def make_agent(seed: int) -> Any:
             return agent_class(seed, **self.config.settings, **self.shared)
 
-        with folder.running(seed), _one_thread(), borrowed_globals(seed):
+        with folder.running(seed), one_thread(), borrowed_globals(seed):
             SeedRun(make_agent, self.config, seed, folder, send).run()
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """For libraries loaded already, and through the environment for those that the agent loads later."""
-    with ExitStack() as stack:
-        if torch := sys.modules.get("torch"):
-            stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
-        stack.enter_context(threadpool_limits(1))
-        stack.enter_context(patch.dict(os.environ, ONE_THREAD))
-        yield
 
 
 def run_seeds(job: Job, seeds: Sequence[int], jobs: int, send: Send) -> None:

@@ -9,10 +9,10 @@ from typing import Any
 
 from loky import cpu_count
 
-from hicore_bench.errors import HiCoreError
+from hicore_bench.errors import HiCoreError, whole_number
 from hicore_bench.files import write_json
 from hicore_bench.harness.agents import Profile, agent_name, check_settings, code_digest, load_agent
-from hicore_bench.harness.config import MAX_SEED, OFFICIAL_SEEDS, OFFICIAL_STEPS, RunConfig, whole_number
+from hicore_bench.harness.config import MAX_SEED, OFFICIAL_SEEDS, OFFICIAL_STEPS, RunConfig
 from hicore_bench.harness.display import print_results, progress_bars
 from hicore_bench.harness.folder import RESULTS_FILE, RunFolder
 from hicore_bench.harness.jobs import Job, run_seeds

@@ -16,7 +16,7 @@ def encode(cells: np.ndarray, counts: np.ndarray, columns: np.ndarray) -> None:
     for i in range(len(cells)):
         count, has_agent = 0, False
         for cell in range(cells.shape[1]):
-            kind, colour, status = cells[i, cell, 0], np.int64(cells[i, cell, 1]), np.int64(cells[i, cell, 2])
+            kind, colour, status = cells[i, cell, 0], cells[i, cell, 1], cells[i, cell, 2]
             if kind == st.WALL_TYPE:
                 channel = _WALL
             elif kind == st.TARGET_TYPE:

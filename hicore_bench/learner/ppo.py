@@ -15,6 +15,7 @@ from hicore_bench.learner.inputs import Inputs, input_size, make_inputs
 from hicore_bench.learner.network import Network
 from hicore_bench.learner.objective import DIAGNOSTICS, VALUE, advantages_of, loss_gradient, sample_actions
 from hicore_bench.learner.settings import PPOSettings
+from hicore_bench.threads import one_thread
 
 
 class Hooks:
@@ -42,6 +43,9 @@ class Rollout(NamedTuple):
 class Learner:
     """A network and its optimiser. It draws from no global random state."""
 
+    _inputs: Inputs
+    _observations: Any
+
     def __init__(
         self,
         shape: tuple[int, ...],
@@ -62,6 +66,7 @@ class Learner:
     def reset_optimiser(self) -> None:
         self._optimiser = torch.optim.Adam([self.network.weights], self.settings.learning_rate, eps=1e-5, fused=True)
 
+    @one_thread()
     def train(
         self,
         env: VectorEnv,
@@ -117,9 +122,15 @@ class Learner:
                 rows = order[start : start + settings.batch_size]
                 packed = rollout.inputs.select(rows)
                 first, second, outputs = network.run(rollout.inputs, packed)
-                targets = (column[rows] for column in rollout[1:])
                 at_outputs, measures = loss_gradient(
-                    outputs, *targets, settings.clip_range, settings.ent_coef, settings.vf_coef
+                    outputs,
+                    rollout.actions[rows],
+                    rollout.log_probs[rows],
+                    rollout.advantages[rows],
+                    rollout.returns[rows],
+                    settings.clip_range,
+                    settings.ent_coef,
+                    settings.vf_coef,
                 )
                 network.backpropagate(rollout.inputs, packed, first, second, at_outputs)
                 if (extra := hooks.extra_loss(network)) is not None:

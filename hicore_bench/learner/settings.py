@@ -18,11 +18,11 @@ class PPOSettings(BaseModel):
     n_steps: int = Field(64, ge=1, le=65536)
     batch_size: int = Field(1024, ge=2)
     n_epochs: int = Field(2, ge=1)
-    learning_rate: float = Field(2e-3, gt=0)
+    learning_rate: float = Field(4e-3, gt=0)
     gamma: float = Field(0.98, ge=0, le=1)
     gae_lambda: float = Field(0.9, ge=0, le=1)
     clip_range: float = Field(0.2, gt=0)
-    ent_coef: float = Field(0.02, ge=0)
+    ent_coef: float = Field(0.04, ge=0)
     vf_coef: float = Field(0.5, ge=0)
     max_grad_norm: float = Field(0.5, gt=0)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from hicore_bench.errors import HiCoreError, unknown
+from hicore_bench.errors import HiCoreError, unknown, whole_number
 from hicore_bench.sim import state as st
 from hicore_bench.sim.levels import next_levels
 from hicore_bench.sim.rules import BAD_ACTION, effective_actions, step_batch
@@ -39,8 +39,7 @@ class Simulator:
     def __init__(self, task: TaskSpec, count: int, reward: str) -> None:
         if reward not in REWARD_MODES:
             raise unknown("reward", reward, REWARD_MODES)
-        if not isinstance(count, Integral) or not 1 <= count <= MAX_ENVS:
-            raise HiCoreError(f"The number of envs must be a whole number from 1 to {MAX_ENVS:,}, not {count!r}.")
+        count = whole_number("The number of envs", count, 1, MAX_ENVS)
         self.world = World(task)
         self._max_steps = task.max_steps
         shaped = task.needed_colours if reward == "shaped" else ()

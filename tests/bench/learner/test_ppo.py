@@ -1,0 +1,123 @@
+from dataclasses import replace
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.logger import Logger
+
+from hicore_bench import HiCoreError, SB3Env
+from hicore_bench.envs.vector import HiCoreVectorEnv
+from hicore_bench.harness.evaluation import VALIDATION_LEVELS, Evaluator
+from hicore_bench.learner.inputs import observation_shape
+from hicore_bench.learner.network import Trunk
+from hicore_bench.learner.objective import advantages_of, sample_actions
+from hicore_bench.learner.ppo import Hooks, Learner
+from hicore_bench.learner.settings import PPOSettings
+from hicore_bench.tasks.catalogue import TASKS
+
+THREE_STEPS = replace(TASKS["Task1"], max_steps=3)
+
+
+def learner_for(env, **settings):
+    return Learner(observation_shape(env.single_observation_space), PPOSettings(**settings), [0])
+
+
+def all_inputs(rollout):
+    return rollout.inputs.unpack(rollout.inputs.select(np.arange(len(rollout.actions))))
+
+
+@pytest.mark.parametrize("obs", ["features", "grid", "minigrid"])
+def test_our_update_is_stock_sb3s_on_the_same_batch(obs):
+    shared = {"n_steps": 32, "batch_size": 512, "n_epochs": 8, "learning_rate": 3e-3, "ent_coef": 0.05}
+    env = HiCoreVectorEnv("Task1", 16, obs, "shaped")
+    ours = learner_for(env, **shared)
+    ours.train(env, 5000)
+    ours.reset_optimiser()
+    rollout = ours.collect(env, 32)
+
+    stand_in = SB3Env(env)
+    stand_in.observation_space = ours.network.observation_space
+    layout = {"net_arch": [], "features_extractor_class": Trunk, "features_extractor_kwargs": {"width": 64}}
+    stock = PPO("MlpPolicy", stand_in, policy_kwargs=layout, device="cpu", **shared)
+    stock.policy.load_state_dict(ours.network.state_dict())
+    stock.set_logger(Logger(None, []))
+    buffer = stock.rollout_buffer
+    for name, column in zip(rollout._fields[1:], rollout[1:], strict=True):
+        getattr(buffer, name).flat = column
+    buffer.observations.flat, buffer.full = all_inputs(rollout), True
+    with torch.no_grad():
+        _, log_probs, _ = stock.policy.evaluate_actions(
+            torch.tensor(all_inputs(rollout)), torch.tensor(rollout.actions)
+        )
+    assert log_probs.numpy() == pytest.approx(rollout.log_probs, abs=1e-5)
+
+    before = ours.network.weights.detach().clone()
+    stock.train()
+    diagnostics = ours.update(rollout, Hooks())
+    assert diagnostics["clip_fraction"] > 0.01
+    assert (ours.network.weights - before).abs().max() > 0.01
+    for name, expected in stock.policy.state_dict().items():
+        torch.testing.assert_close(ours.network.state_dict()[name], expected, atol=1e-4, rtol=0)
+    for name in ("value_loss", "clip_fraction"):
+        assert diagnostics[name] == pytest.approx(stock.logger.name_to_value[f"train/{name}"], rel=1e-2)
+
+
+def test_advantages_are_sb3s():
+    generator = np.random.default_rng(0)
+    rewards, values = generator.random((20, 4), np.float32), generator.random((21, 4), np.float32)
+    ended = generator.random((20, 4)) < 0.2
+    buffer = RolloutBuffer(20, gym.spaces.Discrete(1), gym.spaces.Discrete(1), "cpu", 0.9, 0.98, 4)
+    buffer.rewards, buffer.values, buffer.episode_starts[1:] = rewards, values[:-1], ended[:-1]
+    buffer.compute_returns_and_advantage(torch.tensor(values[-1]), ended[-1])
+    assert advantages_of(rewards, values, ended, 0.98, 0.9) == pytest.approx(buffer.advantages, abs=1e-5)
+
+
+def test_actions_are_drawn_with_the_policys_probabilities():
+    probabilities = np.array([0.1, 0.4, 0.05, 0.25, 0.2])
+    outputs = np.tile(np.append(np.log(probabilities) + 100, 0).astype(np.float32), (1000, 1))
+    actions, log_probs = sample_actions(outputs, (np.arange(1000) + 0.5) / 1000)
+    assert np.bincount(actions).tolist() == [100, 400, 50, 250, 200]
+    assert np.exp(log_probs) == pytest.approx(probabilities[actions], abs=1e-4)
+
+
+def test_a_time_out_is_not_a_terminal_state():
+    """A reward of 1 a step is worth 1 / (1 - gamma), though episodes last only three steps."""
+    env = gym.wrappers.vector.TransformReward(HiCoreVectorEnv(THREE_STEPS, 64, "features"), np.ones_like)
+    learner = learner_for(env, gamma=0.9, n_steps=8, batch_size=256)
+    learner.train(env, 100_000)
+    assert learner.outputs(env.reset()[0])[:, -1].mean() == pytest.approx(10, abs=0.3)
+
+
+def test_no_stored_transition_spans_a_reset():
+    """Rewards count up within an episode, so a return that took in the next episode's would show."""
+
+    class CountingRewards(gym.vector.VectorWrapper):
+        steps = 0
+
+        def step(self, actions):
+            observations, rewards, _, truncated, info = self.env.step(actions)
+            self.steps += 1
+            return observations, rewards + (self.steps - 1) % 3 + 1, truncated, np.zeros_like(truncated), info
+
+    env = CountingRewards(HiCoreVectorEnv(THREE_STEPS, 8, "grid"))
+    rollout = learner_for(env, gamma=1, gae_lambda=1).collect(env, 12)
+    assert rollout.returns.reshape(4, 3, 8) == pytest.approx(np.broadcast_to([[6], [5], [3]], (4, 3, 8)), abs=1e-5)
+    walls_and_target = all_inputs(rollout).reshape(4, 3, 8, 121, -1)[..., :2]
+    assert (walls_and_target == walls_and_target[:, :1]).all()
+    assert (walls_and_target[1:] != walls_and_target[:-1]).any()
+
+
+def test_it_learns_task1():
+    env = HiCoreVectorEnv("Task1", 256, "features", "shaped")
+    learner = learner_for(env)
+    learner.train(env, 600_000)
+    assert Evaluator(TASKS["Task1"], "features", VALIDATION_LEVELS).evaluate(learner.actor(0)).score > 0.9
+
+
+def test_an_env_with_another_autoreset_mode_is_refused():
+    env = gym.make_vec("HiCore/Task1-v0", 2, vectorization_mode="sync")
+    with pytest.raises(HiCoreError, match="same-step"):
+        learner_for(env).train(env, 100)

@@ -1,0 +1,57 @@
+"""Tasks and agents that several test files use."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hicore_bench.tasks.catalogue import TASKS
+from hicore_bench.tasks.spec import TaskSpec
+
+ROOT = Path(__file__).parent.parent
+IDS = [task.id for task in TASKS.values()]
+OBS_MODES = ["grid", "features", "minigrid", "text"]
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+# No built-in task has two keys in a room, a door that leads nowhere, or unequal sides.
+CLUTTERED = TaskSpec(
+    "Cluttered",
+    """
+    #########
+    #AAAAeCC#
+    #AAAAeCC#
+    #AAAA####
+    #AAAArBB#
+    #AAAArBB#
+    #########
+    """,
+    {"grey": "A", "red": "A", "blue": "A"},
+    max_steps=120,
+)
+
+
+class Wanderer:
+    """Spends its budget on random steps. Its policy depends on all that it has drawn, so any drift shows."""
+
+    def __init__(self, seed, envs=10):
+        self.envs, self.total = envs, 0
+
+    def learn(self, task):
+        env = task.make_env(self.envs)
+        env.reset()
+        while task.steps_left >= self.envs:
+            observations = env.step(np.random.randint(5, size=self.envs))[0]
+            self.total += int(np.count_nonzero(observations))
+
+    def policy(self, task):
+        from hicore_bench import action_masks
+
+        generator = np.random.default_rng(self.total)
+        return lambda observations: (action_masks(observations) * generator.random((100, 5)) * PREFERENCES).argmax(1)
+
+
+PREFERENCES = np.array([1, 1, 3, 9, 9])
+
+
+def measured(results):
+    """What must not depend on how a run was carried out."""
+    return [(run["seed"], run["scores"], run["curves"], run["env_steps"]) for run in results["runs"]]
