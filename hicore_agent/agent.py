@@ -14,7 +14,7 @@ from hicore_agent.feedback import Feedback
 from hicore_agent.library import Experience, Match, NetworkShape, find_library, read_library
 from hicore_agent.planner import CONTROLS, Question
 from hicore_agent.rewards import GoalRewards
-from hicore_agent.services import Services, start_services
+from hicore_agent.services import Services, remote_planner, start_services
 from hicore_agent.settings import HiCoreSettings
 from hicore_bench.errors import HiCoreError
 from hicore_bench.harness.agents import Profile
@@ -53,9 +53,12 @@ class HiCoreAgent(PPOAgent):
     @classmethod
     def check_run(cls, config: RunConfig, seeds: Sequence[int]) -> Profile:
         profile = super().check_run(config, seeds)
-        if (llm := profile.settings["llm"]) in CONTROLS:
-            profile = replace(profile, control=f"{llm} plans, no language model")
-        if library := profile.settings["library"]:
+        settings = HiCoreSettings.read(config.settings)
+        if settings.llm in CONTROLS:
+            profile = replace(profile, control=f"{settings.llm} plans, no language model")
+        elif settings.llm.startswith("openai:"):
+            remote_planner(settings)  # it checks the key and the address, and sends nothing
+        if library := settings.library:
             if not cls.uses_library:
                 raise HiCoreError(f"{config.agent} has no library to start from.")
             for seed in seeds:

@@ -30,10 +30,10 @@ class Services:
             return CONTROLS[settings.llm]
         if self.local_model is not None:
             return ModelPlanner(self.local_model, ReplyCache(self.local_version))
-        return _remote_planner(settings)
+        return remote_planner(settings)
 
 
-def _remote_planner(settings: HiCoreSettings) -> Planner:
+def remote_planner(settings: HiCoreSettings) -> Planner:
     from hicore_agent.llm.remote import RemoteModel  # the client takes a second to import
 
     model = RemoteModel(settings.llm.removeprefix("openai:"), settings.llm_timeout, settings.llm_retries)
@@ -44,8 +44,6 @@ def _remote_planner(settings: HiCoreSettings) -> Planner:
 def start_services(settings: HiCoreSettings) -> Iterator[Services]:
     """Downloads what is missing. Each model loads when it is first called."""
     kind, _, name = settings.llm.partition(":")
-    if kind == "openai":
-        _remote_planner(settings)  # a missing key should stop the run before any download
     folder = model_folder(name) if kind == "local" else None
     embedding_folder = model_folder(EMBEDDING_MODEL)
     with (

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 import openai
+from openai.types import CompletionUsage
 
 from hicore_agent.llm.chat import Reply, Request
 from hicore_bench.errors import HiCoreError
@@ -43,17 +44,20 @@ class RemoteModel:
         except openai.APIError as error:
             # Not chained: a server may echo the key in its answer.
             raise HiCoreError(self._redact(f"{self._explain(error)} Finished work is kept.")) from None
-        # The client doesn't validate a server's answer, so any part may be missing.
-        choice = next(iter(getattr(completion, "choices", None) or []), None)
-        text = getattr(getattr(choice, "message", None), "content", None)
-        text = text if isinstance(text, str) else ""
-        usage = [
-            getattr(getattr(completion, "usage", None), part, 0) for part in ("prompt_tokens", "completion_tokens")
-        ]
-        prompt_tokens, reply_tokens = (count if isinstance(count, int) else 0 for count in usage)
-        cut_off = getattr(choice, "finish_reason", None) == "length" or len(text) > _MAX_CHARACTERS
-        text = self._redact(text)[:_MAX_CHARACTERS].encode(errors="replace").decode()
-        return Reply(text, prompt_tokens, reply_tokens, cut_off)
+        return self._read(completion)
+
+    def _read(self, completion: Any) -> Reply:
+        # The client doesn't validate a server's answer, so any part may be missing or of another type.
+        text, cut_off, tokens = "", False, (0, 0)
+        match getattr(completion, "choices", None):
+            case [choice, *_]:
+                content = getattr(getattr(choice, "message", None), "content", None)
+                text = content if isinstance(content, str) else ""
+                cut_off = getattr(choice, "finish_reason", None) == "length" or len(text) > _MAX_CHARACTERS
+        match getattr(completion, "usage", None):
+            case CompletionUsage(prompt_tokens=int(read), completion_tokens=int(written)):
+                tokens = read, written
+        return Reply(self._redact(text)[:_MAX_CHARACTERS].encode(errors="replace").decode(), *tokens, cut_off)
 
     def _complete(self, request: Request) -> Any:
         """Ask, leaving out each optional parameter that the server refuses."""

@@ -11,6 +11,7 @@ from hicore_bench.harness.folder import RunFolder
 from hicore_bench.harness.metrics import task_areas
 
 SHIPPED_FILE = Path(__file__).with_name("references.json")
+GIVEN_FILE = "reference.json"
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,11 @@ def given_reference(path: Path, config: RunConfig, agent: type, seeds: Sequence[
     return reference
 
 
-def default_reference(folder: RunFolder, config: RunConfig, agent: type, seeds: Sequence[int]) -> Reference | None:
-    """The run itself if it starts afresh on each task, else a shipped reference that matches, else none."""
-    fresh_agent = fresh_agent_of(agent)
+def find_reference(folder: RunFolder, config: RunConfig, agent: type, seeds: Sequence[int]) -> Reference | None:
+    """The first that matches of: the one last given for this folder, the run itself, and the shipped ones."""
+    fresh_agent, given = fresh_agent_of(agent), folder.path / GIVEN_FILE
+    candidates = [read_json(given, Reference)] if given.exists() else []
     if config.scratch or config.agent == fresh_agent:
-        return Reference.of_run(folder.path)
-    shipped = read_json(SHIPPED_FILE, list[Reference])
-    return next((reference for reference in shipped if not reference.mismatches(config, fresh_agent, seeds)), None)
+        candidates.append(Reference.of_run(folder.path))
+    candidates += read_json(SHIPPED_FILE, list[Reference])
+    return next((reference for reference in candidates if not reference.mismatches(config, fresh_agent, seeds)), None)

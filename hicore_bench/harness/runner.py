@@ -16,7 +16,7 @@ from hicore_bench.harness.config import MAX_SEED, OFFICIAL_SEEDS, OFFICIAL_STEPS
 from hicore_bench.harness.display import print_results, progress_bars
 from hicore_bench.harness.folder import RESULTS_FILE, RunFolder
 from hicore_bench.harness.jobs import Job, run_seeds
-from hicore_bench.harness.reference import default_reference, given_reference
+from hicore_bench.harness.reference import GIVEN_FILE, find_reference, given_reference
 from hicore_bench.harness.results import build_results
 
 
@@ -64,6 +64,8 @@ def run(
     given = given_reference(Path(reference), config, agent_class, seeds) if reference else None
     folder = RunFolder(Path(out) if out else config.default_folder)
     folder.claim(config)
+    if given:
+        write_json(folder.path / GIVEN_FILE, given)
 
     try:
         _run_unfinished(agent, agent_class, config, folder, seeds, jobs, quiet)
@@ -72,8 +74,7 @@ def run(
         with folder.locked():
             if records := folder.finished_records():
                 finished = [record.seed for record in records]
-                chosen = given or default_reference(folder, config, agent_class, finished)
-                results = build_results(config, profile, records, chosen)
+                results = build_results(config, profile, records, find_reference(folder, config, agent_class, finished))
                 write_json(folder.path / RESULTS_FILE, results)
     if not quiet:
         print_results(results, config, folder.path / RESULTS_FILE)

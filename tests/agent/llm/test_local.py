@@ -1,0 +1,91 @@
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
+
+from hicore_agent import download, prompt
+from hicore_agent.llm.chat import Grammar, Message, Request
+from hicore_agent.llm.local import LocalModel
+from hicore_agent.llm.prefix_cache import PrefixCache
+from hicore_bench import HiCoreError, describe
+from tests.support import SMALL_MODEL
+
+REPORT = describe("Task2", 10)
+REQUEST = Request(prompt.conversation(REPORT, [], None), prompt.grammar(REPORT, None))
+
+
+@pytest.fixture(scope="module")
+def folder():
+    return download.model_folder(SMALL_MODEL)
+
+
+@pytest.fixture(scope="module")
+def model(folder):
+    return LocalModel(folder)
+
+
+@pytest.mark.parametrize(("country", "capital"), [("France", "Paris"), ("Japan", "Tokyo")])
+def test_the_model_and_not_the_grammar_decides(model, country, capital):
+    openings = tuple(f"The capital of {country} is {city}." for city in ("Rome", "Paris", "Tokyo", "Cairo"))
+    request = Request((Message("user", f"What is the capital of {country}?"),), Grammar(openings, (), "Done."))
+    assert model.reply(request).text == f"The capital of {country} is {capital}.\nDone."
+
+
+def test_each_choice_is_the_one_that_stock_float32_transformers_makes(folder, model):
+    model.reply(REQUEST)  # so that the reply below starts from remembered keys and values
+    lines = model.reply(REQUEST).text.splitlines()
+    tokenizer, stock = AutoTokenizer.from_pretrained(folder), AutoModelForCausalLM.from_pretrained(folder).float()
+    chat = [asdict(message) for message in REQUEST.messages]
+    start = tokenizer.encode(tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False))
+    spellings = [tokenizer.encode(line + "\n") for line in lines]
+    written = [token for spelling in spellings for token in spelling]
+    with torch.no_grad():
+        logits = iter(stock(torch.tensor([start + written])).logits[0, len(start) - 1 :])
+    decisions = 0
+    for number, spelling in enumerate(spellings):
+        allowed = [tokenizer.encode(choice + "\n") for choice in REQUEST.grammar.choices(lines[:number])]
+        for depth, token in enumerate(spelling):
+            candidates = {other[depth] for other in allowed if other[:depth] == spelling[:depth]}
+            assert token == max(candidates, key=next(logits).__getitem__)
+            decisions += len(candidates) > 1
+    assert decisions >= 2
+
+
+def test_sampling_follows_its_seed(model):
+    first, again, *others = (model.reply(replace(REQUEST, temperature=5, seed=seed)).text for seed in (0, 0, 1, 2))
+    assert first == again
+    assert len({first, *others}) > 1
+
+
+def test_the_prefix_cache_keeps_the_start_of_recent_text_within_its_size():
+    prefixes = PrefixCache(max_bytes=3 * 2 * 16 * 4)  # three blocks
+
+    def remember(tokens):
+        cache, states = DynamicCache(), torch.tensor(tokens, dtype=torch.float32).reshape(1, 1, -1, 1)
+        cache.update(states, -states, 0)
+        prefixes.remember(tokens, cache)
+
+    first, second = list(range(64)), [*range(16), *range(100, 116)]
+    remember(first)
+    assert prefixes.recall([*first, 0]).get_seq_length() == 48
+    remember(second)
+    assert prefixes.recall([*first, 0]).get_seq_length() == 32
+    keys, values, *_ = next(iter(prefixes.recall([*second, 0])))
+    assert keys.ravel().tolist() == (-values).ravel().tolist() == second
+
+
+def test_a_download_is_announced_with_its_size(monkeypatch, capsys):
+    real = download.snapshot_download
+    monkeypatch.setattr(download, "snapshot_download", lambda *a, **k: real(*a, **k, cache_dir=Path("empty").resolve()))
+    name = "sentence-transformers/all-MiniLM-L6-v2"
+    assert (download.model_folder(name) / "model.safetensors").is_file()
+    assert f"Downloading {name} (92 MB)" in capsys.readouterr().err
+    download.model_folder(name)
+    assert "Downloading" not in capsys.readouterr().err
+
+
+def test_a_model_that_cannot_be_had_says_what_to_do():
+    with pytest.raises(HiCoreError, match="Check its name and the network"):
+        download.model_folder("not a/valid/name")

@@ -1,0 +1,110 @@
+import socket
+from pathlib import Path
+
+import pytest
+
+from hicore_agent.llm.cache import ReplyCache
+from hicore_agent.llm.remote import RemoteModel
+from hicore_agent.planner import MAX_REPAIRS, ModelPlanner, Question
+from hicore_bench import HiCoreError, describe
+from tests.stub_server import KEY, completion, error, every_goal
+
+CALLS = ["has_key(blue)", "door_open(blue)"]
+
+
+def plan(model="stub", timeout=5, report_seed=10):
+    planner = ModelPlanner(RemoteModel(model, timeout, retries=2), ReplyCache(model))
+    return planner.plan(Question("HiCore/Task1-v0", describe("Task1", report_seed)))
+
+
+def calls(plan):
+    return [goal.call for goal in plan.goals]
+
+
+@pytest.mark.parametrize("status", [429, 500])
+def test_a_passing_fault_is_retried_and_a_lasting_one_stops(server, status):
+    server.answers = [error(status, "busy"), every_goal, error(status, "busy")]
+    assert calls(plan()) == CALLS
+    with pytest.raises(HiCoreError, match=f"status {status}.*busy"):
+        plan("another")
+    assert len(server.requests) == 2 + 3
+
+
+@pytest.mark.parametrize(
+    ("status", "message"), [(401, "Check OPENAI_API_KEY"), (404, "status 404"), (400, "status 400")]
+)
+def test_a_refusal_stops_at_once_without_showing_the_key(server, status, message):
+    server.answers = [error(status, f"Nothing for {KEY}")]
+    with pytest.raises(HiCoreError, match=message) as stop:
+        plan()
+    assert KEY not in str(stop.getrepr(style="native"))
+    assert len(server.requests) == 1
+
+
+def test_a_hang_times_out(server):
+    server.answers = [server.hang]
+    with pytest.raises(HiCoreError, match="did not answer in time"):
+        plan(timeout=0.1)
+
+
+def test_an_unreachable_server_is_named_without_its_password(monkeypatch):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unused.getsockname()[1]}/v1"
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://me:secret@{address}")
+        with pytest.raises(HiCoreError, match=f"Could not reach http://{address}"):
+            plan()
+
+
+@pytest.mark.parametrize("names_the_param", [True, False])
+@pytest.mark.parametrize("refused", [["max_tokens"], ["temperature"], ["max_tokens", "temperature", "seed"]])
+def test_refused_parameters_are_left_out(server, refused, names_the_param):
+    def answer(request):
+        for name in set(refused) & set(request):
+            return error(
+                400, f"'{name}' is not supported. Try 'max_completion_tokens'.", (names_the_param and name) or None
+            )
+        return every_goal(request)
+
+    server.answers = [answer]
+    assert calls(plan()) == CALLS
+    assert len(server.requests) == len(refused) + 1
+    assert ("max_completion_tokens" in server.requests[-1]) == ("max_tokens" in refused)
+
+
+@pytest.mark.parametrize(
+    ("answer", "problem"),
+    [
+        (completion("I would simply walk there."), "no goal"),
+        (completion("Goal: Get it; has_key(blue); 0.2", finish_reason="length"), "cut off"),
+        (completion("Goal: Fly; levitate(blue); 0.2"), "not a verifier"),
+        (completion("Goal: Get it; has_key(blue); 1000000"), "reward"),
+        (completion(None), "no goal"),
+        (completion("\ud800"), "no goal"),
+        ((200, {"choices": []}), "no goal"),
+        ((200, {"choices": 3, "usage": "many"}), "no goal"),
+        ((200, b"<html>Welcome</html>"), "no goal"),
+    ],
+)
+def test_a_bad_reply_is_sent_back_with_the_reason(server, answer, problem):
+    server.answers = [answer, every_goal]
+    result = plan()
+    assert calls(result) == CALLS
+    assert problem in result.exchanges[0].problem
+    assert problem in server.requests[1]["messages"][-1]["content"]
+
+
+def test_repair_is_bounded_and_nothing_plans_in_the_models_place(server):
+    server.answers = [completion("No.")]
+    result = plan()
+    assert result.failed and not result.goals
+    assert len(server.requests) == MAX_REPAIRS + 1
+
+
+def test_usable_replies_are_cached_by_model_and_prompt(server):
+    cached = [result.exchanges[0].reply.cached for result in (plan(), plan(), plan("another"), plan(report_seed=11))]
+    assert cached == [False, True, False, False]
+    for file in Path("cache/replies").iterdir():
+        file.write_text("{")
+    assert calls(plan()) == CALLS
+    assert len(server.requests) == 4

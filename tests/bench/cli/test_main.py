@@ -1,0 +1,85 @@
+import json
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from hicore_bench import describe
+from hicore_bench.cli.main import main
+from hicore_bench.harness.agents import registered_agents
+from tests.support import IDS
+
+
+def test_list_names_every_task_and_agent(capsys):
+    assert main(["list"]) == 0
+    words = capsys.readouterr().out.split()
+    assert {*IDS, *registered_agents(), "hicore4", "hetero-l4"} <= set(words)
+
+
+def test_show_gives_a_picture_the_report_and_a_solved_episode(capsys):
+    assert main(["show", "Task2", "--seed", "3", "--out", "pictures"]) == 0
+    printed = capsys.readouterr().out
+    assert describe("Task2", seed=3) in printed
+    with Image.open("pictures/Task2.png") as picture, Image.open("pictures/Task2.gif") as animation:
+        assert picture.size == animation.size == (352, 352)
+        assert f"takes {animation.n_frames - 1} steps" in printed
+
+
+def test_evaluate_prints_progress_and_a_table(capsys):
+    assert main(["evaluate", "--agent", "solver", "--seeds", "10", "11", "--jobs", "1", "--steps", "1e3"]) == 0
+    printed = capsys.readouterr()
+    rows = [" ".join(line.split()) for line in printed.out.splitlines()]
+    assert "A_N 1.000 1.000 to 1.000 1.000 1.000" in rows
+    assert "Task4 1.000 2/2 solved 1.000 1.000" in rows
+    assert "not official" in printed.out
+    assert "left] seed 11 Task4: scored 1.00" in printed.err
+
+
+def test_settings_keep_their_types_and_are_recorded():
+    Path("[red]mine.py").write_text(
+        "class Agent:\n def __init__(self, seed, **settings): pass\n def learn(self, task): pass\n policy = learn"
+    )
+    settings = ["a=1", "b=.5", "c=1e-3", "d=False", "e=x=y", "f=[1, 2]"]
+    assert main(["evaluate", "--agent", "[red]mine.py:Agent", "--seeds", "9", "--out", "out", "--set", *settings]) == 0
+    recorded = json.loads(Path("out/results.json").read_text())["config"]["settings"]
+    assert recorded == {"a": 1, "b": 0.5, "c": 0.001, "d": False, "e": "x=y", "f": [1, 2]}
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--agent hicor", "Did you mean 'hicore'"),
+        ("--agnet sg", "Did you mean '--agent'"),
+        ("--agent sg --sequence hicore5", "Did you mean 'hicore"),
+        ("--agent sg --reward shapd", "Did you mean 'shaped'"),
+        ("--agent sg --set learning_rat=1", "Did you mean 'learning_rate'"),
+        ("--agent sg --set gamma=2", "Bad setting gamma=2"),
+        ("--agent sg --set gamma", "not KEY=VALUE"),
+        ("--agent sg --set gamma=nan", "plain JSON"),
+        ("--agent sg --llm oracle", "Unknown setting 'llm'"),
+        ("--agent sg --obs text", "can't read text"),
+        ("--agent sg --steps 0", "steps must be"),
+        ("--agent sg --steps 1.5", "not a whole number"),
+        ("--agent sg --seeds 1 1", "only once"),
+        ("--agent sg --seeds -1", "A seed must be"),
+        ("--agent sg --jobs 0", "jobs must be"),
+        ("--agent sg --reference nowhere", "Can't read"),
+        ("--agent random --set speed=1", "Unknown setting 'speed'"),
+        ("--agent solver --obs features", "needs --obs grid"),
+        ("--agent hicore --llm oracel", "Did you mean 'oracle'"),
+        ("--agent hicore --llm openai:some-model", "needs OPENAI_API_KEY"),
+        ("--agent hicore --set library=nowhere", "has no library"),
+        ("--agent hicore-sg --set library=nowhere", "no library to start from"),
+        ("--agent ft --obs grid --sequence hetero-l1", "can't cross the observation shapes"),
+        ("--agent hicore-ft --obs grid --sequence hetero-l2", "(11, 11, 3) and (17, 17, 3)"),
+        ("--agent missing.py:Agent", "no agent file"),
+        ("--agent missing:Agent", "no module 'missing'"),
+        ("--agent json:JSONDecodr", "Did you mean 'JSONDecoder'"),
+        ("--agent json:JSONDecoder", "no learn(task) method"),
+    ],
+)
+def test_bad_input_gets_one_line_before_any_work(capsys, flags, message):
+    assert main(["evaluate", *flags.split()]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not Path("runs").exists()
