@@ -54,7 +54,7 @@ class BadReply(ValueError):
     """Why a reply holds no usable plan, in words that can go back to the model."""
 
 
-_GOAL_START = re.compile(r"\bgoal(?: \d{1,2})?:", re.IGNORECASE)
+_GOAL_START = re.compile(r"goal(?: \d{1,2})?:", re.IGNORECASE)
 _CALL = re.compile(r"(\w+) ?\( ?(\w+) ?\)")
 _NUMBER = re.compile(r"(?:reward:? ?)?([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(?:\.? .*|\.)?", re.IGNORECASE)
 _MARKUP = str.maketrans("", "", "*`\"'")
@@ -63,17 +63,18 @@ _MARKUP = str.maketrans("", "", "*`\"'")
 def parse_goals(reply: str) -> tuple[Goal, ...]:
     """The goals in a reply, in its order. Prose, lists and code fences around them are passed over."""
     answer = reply.rpartition("</think>")[2]  # reasoning models draft plans before this tag
-    lines = answer.translate(_MARKUP).replace("\\_", "_").splitlines()
-    written = [text for line in lines for text in _GOAL_START.split(line)[1:] if ";" in text or "(" in text]
-    goals = tuple(_parse_goal(" ".join(text.split())) for text in written)
+    _, *sections = _GOAL_START.split(answer.translate(_MARKUP).replace("\\_", "_"))
+    lines = [" ".join(section.strip().partition("\n")[0].split()) for section in sections]
+    # A line that tries to be a goal must parse, or the plan would silently lose it. Others are prose.
+    written = [line for line in lines if ";" in line or any(name in line.lower() for name in VERIFIERS)]
+    goals: dict[str, Goal] = {}
+    for goal in map(_parse_goal, written):
+        # A closing summary may repeat the goals.
+        if goals.setdefault(goal.call, goal).reward != goal.reward:
+            raise BadReply(f"{goal.call} is in two goals with different rewards.")
     if not goals:
         raise BadReply("The reply has no goal.")
-    calls: set[str] = set()
-    for goal in goals:
-        if goal.call in calls:
-            raise BadReply(f"{goal.call} is in two goals.")
-        calls.add(goal.call)
-    return goals
+    return tuple(goals.values())
 
 
 def _parse_goal(written: str) -> Goal:

@@ -36,7 +36,7 @@ class Services:
 def remote_planner(settings: HiCoreSettings) -> Planner:
     from hicore_agent.llm.remote import RemoteModel  # the client takes a second to import
 
-    model = RemoteModel(settings.llm.removeprefix("openai:"), settings.llm_timeout, settings.llm_retries)
+    model = RemoteModel(settings.llm.removeprefix("openai:"))
     return ModelPlanner(model, ReplyCache(f"{settings.llm} at {model.server}"))
 
 

@@ -11,8 +11,6 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 class HiCoreSettings(PPOSettings):
     llm: str = f"local:{DEFAULT_MODEL}"
-    llm_timeout: float = Field(120.0, gt=0)
-    llm_retries: int = Field(3, ge=0)
     top_k: int = Field(4, ge=1, le=100)
     threshold: float = Field(0.8, gt=0, le=1)
     patience: int = Field(3, ge=1)

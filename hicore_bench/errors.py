@@ -17,6 +17,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> HiCoreError:
     return HiCoreError(f"Unknown {kind} {name!r}. {hint}")
 
 
+def unknown_setting(name: str, known: Iterable[str]) -> HiCoreError:
+    if name == "llm":
+        return HiCoreError("This agent uses no language model, so it takes no --llm.")
+    return unknown("setting", name, known)
+
+
 def whole_number(name: str, value: object, least: int, most: int = 10**12) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         raise HiCoreError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")

@@ -12,6 +12,9 @@ IDS = [task.id for task in TASKS.values()]
 OBS_MODES = ["grid", "features", "minigrid", "text"]
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
+# PPO settings that learn Task1 in 200,000 steps.
+QUICK = {"n_envs": 64, "n_steps": 16, "batch_size": 256, "n_epochs": 3, "learning_rate": 3e-3, "ent_coef": 0.02}
+
 # No built-in task has two keys in a room, a door that leads nowhere, or unequal sides.
 CLUTTERED = TaskSpec(
     "Cluttered",

@@ -14,7 +14,7 @@ from hicore_bench.sim.images import VIEW, draw_views
 from hicore_bench.sim.world import World
 from hicore_bench.tasks.spec import MAX_SIDE
 
-MISSION = "unlock a door with the matching key and reach the goal"  # only words that Minigrid's wrappers know
+MISSION = "use a matching key to unlock a door and reach the goal"  # only words that Minigrid's wrappers know
 
 
 def encoded_cells_space(width: int, height: int) -> spaces.Box:

@@ -1,4 +1,4 @@
-"""The agent interface, and how `--agent` finds a class."""
+"""How `--agent` finds a class, and what the harness asks of it before a run."""
 
 import hashlib
 import importlib
@@ -11,12 +11,9 @@ from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any
 
-from hicore_bench.errors import HiCoreError, unknown
-
-if TYPE_CHECKING:
-    from hicore_bench.harness.task import Task
+from hicore_bench.errors import HiCoreError, unknown, unknown_setting
 
 Policy = Callable[[Any], Any]
 
@@ -29,14 +26,6 @@ _AGENTS_EXTRA = {
     "stable_baselines3",
     "torch",
 }
-
-
-class Agent(Protocol):
-    """All that an agent must have. It is made as `Agent(seed, **settings)`."""
-
-    def learn(self, task: "Task") -> None: ...
-
-    def policy(self, task: "Task") -> Policy | None: ...
 
 
 @dataclass(frozen=True)
@@ -95,7 +84,7 @@ def check_settings(agent: type, settings: dict[str, Any]) -> None:
     except TypeError as error:
         accepted = list(signature.parameters)[1:]
         if strangers := [name for name in settings if name not in accepted]:
-            raise unknown("setting", strangers[0], accepted) from None
+            raise unknown_setting(strangers[0], accepted) from None
         raise HiCoreError(f"Can't call {agent.__name__}(seed, **settings): {error}.") from None
 
 

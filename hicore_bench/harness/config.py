@@ -55,10 +55,9 @@ class RunConfig:
     def observation_spaces(self) -> list[Space]:
         return [make_observer(self.obs, World(task)).space() for task in self.tasks]
 
-    @property
-    def default_folder(self) -> Path:
-        """Different for every config, so that no command is refused for want of `--out`."""
-        digest = hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()[:6]
+    def default_folder(self, source: str) -> Path:
+        """Different for every config and version of the source, so it is never refused and never stale."""
+        digest = hashlib.sha256(json.dumps([asdict(self), source], sort_keys=True).encode()).hexdigest()[:6]
         return Path("runs", sub(r"[^\w-]+", "-", f"{self.agent}-{self.sequence}-{self.reward}-{digest}"))
 
     def differences(self, other: "RunConfig") -> list[str]:

@@ -90,8 +90,13 @@ def print_results(results: dict[str, Any], config: RunConfig, path: Path) -> Non
         notes.append("FW needs a matching reference: make one with --scratch and pass it with --reference.")
     if any(any(run["cut_short"]) for run in runs):
         notes.append("The agent asked for more steps than its budget, and was stopped at the budget.")
-    if failed := sum(run["stats"].get("failed_plans", 0) for run in runs):
+    stats = [one for run in runs for one in (run["stats"]["instances"] if config.scratch else [run["stats"]])]
+    if failed := sum(one.get("failed_plans", 0) for one in stats):
         notes.append(f"The planner gave no usable plan {failed} time(s); training went on without its goals.")
+    if older := [str(run["seed"]) for run in runs if run["versions"] != results["versions"]]:
+        notes.append(
+            f"Seed {', '.join(older)} ran earlier, with other code or libraries. For a rerun, use a new --out."
+        )
     console.print("\n".join([*notes, f"Results: {path}"]), soft_wrap=True)
 
 

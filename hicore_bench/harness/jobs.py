@@ -3,7 +3,7 @@
 import os
 import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,8 @@ class Job:
     agent: str | type
     config: RunConfig
     folder: Path
-    shared: dict[str, Any]
+    versions: dict[str, str]
+    shared: dict[str, Any] = field(default_factory=dict)
 
     def run(self, seed: int, send: Send) -> None:
         agent_class, folder = load_agent(self.agent), RunFolder(self.folder)
@@ -39,7 +40,7 @@ class Job:
             return agent_class(seed, **self.config.settings, **self.shared)
 
         with folder.running(seed), one_thread(), borrowed_globals(seed):
-            SeedRun(make_agent, self.config, seed, folder, send).run()
+            SeedRun(make_agent, self.config, seed, folder, self.versions, send).run()
 
 
 def run_seeds(job: Job, seeds: Sequence[int], jobs: int, send: Send) -> None:

@@ -8,13 +8,16 @@ from hicore_bench.harness.agents import Profile
 from hicore_bench.harness.config import OFFICIAL_SEEDS, OFFICIAL_STEPS, RunConfig
 from hicore_bench.harness.folder import FORMAT, SeedRecord
 from hicore_bench.harness.reference import Reference
-from hicore_bench.harness.versions import versions
 
 METRICS = ("A_N", "AUC", "FW", "FG")
 
 
 def build_results(
-    config: RunConfig, profile: Profile, records: list[SeedRecord], reference: Reference | None
+    config: RunConfig,
+    profile: Profile,
+    versions: dict[str, str],
+    records: list[SeedRecord],
+    reference: Reference | None,
 ) -> dict[str, Any]:
     runs = [_run(record, reference.areas.get(record.seed) if reference else None) for record in records]
     by_seed = {name: [run["metrics"][name] for run in runs] for name in METRICS}
@@ -35,7 +38,7 @@ def build_results(
         "reference": reference.config.agent if reference else None,
         "runs": runs,
         "config": asdict(config),
-        "versions": versions(),
+        "versions": versions,
     }
 
 

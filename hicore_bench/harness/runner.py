@@ -18,6 +18,7 @@ from hicore_bench.harness.folder import RESULTS_FILE, RunFolder
 from hicore_bench.harness.jobs import Job, run_seeds
 from hicore_bench.harness.reference import GIVEN_FILE, find_reference, given_reference
 from hicore_bench.harness.results import build_results
+from hicore_bench.harness.versions import versions
 
 
 def run(
@@ -59,22 +60,25 @@ def run(
         agent_code=code_digest(agent, agent_class),
     )
     profile = agent_class.check_run(config, seeds) if hasattr(agent_class, "check_run") else Profile(config.settings)
+    software = versions(agent_class)
     config = replace(config, settings=profile.settings)
     check_settings(agent_class, config.settings)
     given = given_reference(Path(reference), config, agent_class, seeds) if reference else None
-    folder = RunFolder(Path(out) if out else config.default_folder)
+    folder = RunFolder(Path(out) if out else config.default_folder(software["source"]))
     folder.claim(config)
     if given:
         write_json(folder.path / GIVEN_FILE, given)
 
     try:
-        _run_unfinished(agent, agent_class, config, folder, seeds, jobs, quiet)
+        _run_unfinished(Job(agent, config, folder.path.resolve(), software), agent_class, seeds, jobs, quiet)
     finally:
         # Also after a failure, so that finished seeds are in the results. Other commands may have added theirs.
         with folder.locked():
             if records := folder.finished_records():
                 finished = [record.seed for record in records]
-                results = build_results(config, profile, records, find_reference(folder, config, agent_class, finished))
+                results = build_results(
+                    config, profile, software, records, find_reference(folder, config, agent_class, finished)
+                )
                 write_json(folder.path / RESULTS_FILE, results)
     if not quiet:
         print_results(results, config, folder.path / RESULTS_FILE)
@@ -90,20 +94,13 @@ def _checked_seeds(seeds: Iterable[int]) -> list[int]:
     return checked
 
 
-def _run_unfinished(
-    agent: str | type,
-    agent_class: Any,
-    config: RunConfig,
-    folder: RunFolder,
-    seeds: list[int],
-    jobs: int,
-    quiet: bool,
-) -> None:
-    tasks_done = {seed: folder.record(seed).tasks_done for seed in seeds}
-    unfinished = {seed: done for seed, done in tasks_done.items() if done < len(config.tasks)}
+def _run_unfinished(job: Job, agent_class: Any, seeds: list[int], jobs: int, quiet: bool) -> None:
+    tasks_done = {seed: RunFolder(job.folder).record(seed).tasks_done for seed in seeds}
+    unfinished = {seed: done for seed, done in tasks_done.items() if done < len(job.config.tasks)}
     if not unfinished:
         return
     with ExitStack() as stack:
-        shared = stack.enter_context(agent_class.share(config)) if hasattr(agent_class, "share") else {}
-        send = (lambda _: None) if quiet else stack.enter_context(progress_bars(config, unfinished))
-        run_seeds(Job(agent, config, folder.path.resolve(), shared), list(unfinished), jobs, send)
+        if hasattr(agent_class, "share"):
+            job = replace(job, shared=stack.enter_context(agent_class.share(job.config)))
+        send = (lambda _: None) if quiet else stack.enter_context(progress_bars(job.config, unfinished))
+        run_seeds(job, list(unfinished), jobs, send)

@@ -17,7 +17,6 @@ from hicore_bench.harness.folder import RunFolder
 from hicore_bench.harness.logs import SeedLog, Update
 from hicore_bench.harness.randomness import Stream, borrowed_globals, derive_seed, seed_globals
 from hicore_bench.harness.task import Task
-from hicore_bench.harness.versions import versions
 
 CURVE_POINTS = 20
 _UPDATES_PER_POINT = 5
@@ -30,6 +29,7 @@ class SeedRun:
         config: RunConfig,
         seed: int,
         folder: RunFolder,
+        versions: dict[str, str],
         send: Callable[[Update], None],
     ) -> None:
         self._make_agent, self._config, self._seed, self._folder = make_agent, config, seed, folder
@@ -42,6 +42,7 @@ class SeedRun:
         ]
         levels = VALIDATION_LEVELS if config.validation else EVALUATION_LEVELS
         self._evaluator = cache(lambda index: Evaluator(config.tasks[index], config.obs, levels))
+        self._versions = versions
         self._agent: Any = None
 
     def run(self) -> None:
@@ -125,7 +126,7 @@ class SeedRun:
         agent, record, scratch = self._agent, self._record, self._config.scratch
         stats = _plain(agent.stats()) if hasattr(agent, "stats") else {}
         record.stats = {"instances": [*record.stats.get("instances", []), stats]} if scratch else stats
-        record.versions = versions()
+        record.versions = self._versions
         if hasattr(agent, "save"):
             agent.save(self._folder.new_checkpoint(self._seed, tasks_done))
         resumable = hasattr(agent, "save") and hasattr(agent, "load") and getattr(agent, "resumable", True)

@@ -59,7 +59,7 @@ class Learner:
         self.network = Network(input_size(self.shape), settings.width, int(self.generator.integers(2**63)))
         if weights is not None:
             self.network.set_weights(weights)
-        self.rollout: Rollout | None = None
+        self._rows_stored = 0
         self._env: VectorEnv | None = None
         self.reset_optimiser()
 
@@ -110,8 +110,9 @@ class Learner:
             rewards.ravel()[list(timed_out)] += gamma * self.outputs(list(timed_out.values()))[:, VALUE]
         advantages = advantages_of(rewards, values, ended, gamma, self.settings.gae_lambda)
         returns = advantages + values[:-1]
-        self.rollout = Rollout(self._inputs, actions.ravel(), log_probs.ravel(), advantages.ravel(), returns.ravel())
-        return self.rollout
+        # A short last rollout leaves the rest of the one before it in place.
+        self._rows_stored = max(self._rows_stored, actions.size)
+        return Rollout(self._inputs, actions.ravel(), log_probs.ravel(), advantages.ravel(), returns.ravel())
 
     def update(self, rollout: Rollout, hooks: Hooks) -> dict[str, float]:
         settings, network = self.settings, self.network
@@ -164,15 +165,15 @@ class Learner:
         return act
 
     def recent_inputs(self, count: int) -> torch.Tensor:
-        """Up to `count` of the last rollout's states, drawn at random, as the network's inputs."""
-        if self.rollout is None:
+        """Up to `count` of the latest `n_envs * n_steps` states, drawn at random, as the network's inputs."""
+        if not self._rows_stored:
             return torch.zeros(0, input_size(self.shape))
-        rows = self.generator.permutation(len(self.rollout.actions))[:count]
-        return torch.from_numpy(self.rollout.inputs.unpack(self.rollout.inputs.select(rows)))
+        rows = self.generator.permutation(self._rows_stored)[:count]
+        return torch.from_numpy(self._inputs.unpack(self._inputs.select(rows)))
 
     def _attach(self, env: VectorEnv) -> None:
         if env.metadata.get("autoreset_mode") != AutoresetMode.SAME_STEP:
             raise HiCoreError("The PPO learner needs a vector env with same-step autoreset.")
-        self._env = env
+        self._env, self._rows_stored = env, 0
         self._observations, _ = env.reset(seed=int(self.generator.integers(2**63)))
         self._inputs = make_inputs(self.shape, self.settings.n_steps * env.num_envs)

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from hicore_bench.errors import HiCoreError, unknown
+from hicore_bench.errors import HiCoreError, unknown_setting
 
 
 class PPOSettings(BaseModel):
@@ -30,7 +30,7 @@ class PPOSettings(BaseModel):
     def read(cls, given: Mapping[str, Any]) -> Self:
         for name in given:
             if name not in cls.model_fields:
-                raise unknown("setting", name, cls.model_fields)
+                raise unknown_setting(name, cls.model_fields)
         try:
             return cls(**given)
         except ValidationError as error:

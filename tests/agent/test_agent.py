@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -9,18 +10,16 @@ from safetensors.torch import load_file
 
 from hicore_bench import HiCoreError, describe
 from tests.stub_server import KEY, completion, error, every_goal
-from tests.support import SMALL_MODEL
+from tests.support import QUICK, SMALL_MODEL
 
 pytestmark = pytest.mark.usefixtures("warm_services")
 
-# Small batches learn Task1 in few steps.
-QUICK = {"n_envs": 64, "n_steps": 32, "batch_size": 512}
 TASK1 = ["has_key(blue)", "door_open(blue)"]
 
 
 @pytest.fixture
 def train(run):
-    def train(agent, llm="openai:stub", steps=150_000, settings=None, **options):
+    def train(agent, llm="openai:stub", steps=200_000, settings=None, **options):
         return run(agent, llm=llm, steps=steps, settings=QUICK | (settings or {}), **{"out": "out"} | options)
 
     return train
@@ -124,11 +123,12 @@ def test_a_failed_planner_is_recorded_and_gets_no_stand_in(train, server, capsys
 
 
 def test_a_bad_key_stops_the_run_and_it_resumes_to_an_unbroken_runs_result(train, server):
+    train = partial(train, settings={"max_replans": 0})
     server.answers = [every_goal, error(401, "No"), every_goal]
     with pytest.raises(HiCoreError, match="refused the key"):
         train("hicore", zero_shot=True)
     resumed = train("hicore", zero_shot=True)["runs"][0]
-    assert not any(describe("Task1", 10) in request["messages"][-1]["content"] for request in server.requests[1:])
+    assert len(server.requests) == 3
     unbroken = train("hicore", out="unbroken")["runs"][0]
     assert (resumed["curves"], resumed["scores"][-1]) == (unbroken["curves"], unbroken["scores"][-1])
     assert saved("plans.txt").read_text() == saved("plans.txt", "unbroken").read_text()

@@ -17,6 +17,8 @@ PLAN = (Goal("Get the key", "has_key", "grey", 0.2), Goal("Open it", "door_open"
         "Sure! The goal: reach it.\r\n```text\r\nGoal: Get the key; has_key(grey); .2\r\n"
         "Goal: Open it; door_open(grey); 1.0\r\n```\r\nGood luck!",
         '1. **Goal 1:** Get the key; `has_key("gray")`; 0.2.\n2. **Goal 2:** Open it; `door\\_open(Grey)`; reward: 1',
+        "Subgoal: Get the key; has_key(grey); 0.2\nGoal:\n  Open it; door_open(grey); 1\n"
+        "Final plan:\nGoal: Key; has_key(grey); 0.2\nGoal: Reach the target (in the hall).",
         "<think>Goal: Wrong; has_key(red); 1</think>"
         "Goal: Get the key; has_key(grey); 0.2 Goal: Open it; door_open(grey); 1",
     ],
@@ -34,7 +36,8 @@ def test_prose_fences_and_markdown_give_the_same_plan(reply):
         ("Goal: Run; __import__('os').system('true'); 0.2", "not a verifier"),
         ("Goal: Get it; has_key(black); 0.2", "not a colour"),
         ("Goal: Get it; has_key(red)", "not in the form"),
-        ("Goal: A; has_key(red); 0.2\nGoal: B; has_key(red); 0.2", "in two goals"),
+        ("Goal: A; has_key(red); 0.2\nGoal: B; has_key(red); 0.5", "in two goals"),
+        ("Goal: A; has_key(red); 0.2\nGoal: B, door_open red, 0.2", "not in the form"),
         (f"Goal: {'a' * 300}; has_key(red); 0.2", "longer than"),
         *((f"Goal: Get it; has_key(red); {reward}", "reward") for reward in ("1e9", "-1", "0", "nan", "1,000", "1/5")),
     ],

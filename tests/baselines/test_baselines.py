@@ -9,10 +9,7 @@ from baselines.ft import FineTuning
 from baselines.packnet import FREE, PackNet
 from hicore_bench.harness.agents import load_agent
 from hicore_bench.learner.network import Network
-from tests.support import measured
-
-# Small batches learn Task1 in these few steps, so there is something to forget.
-QUICK = {"n_envs": 64, "n_steps": 32, "batch_size": 512}
+from tests.support import QUICK, measured
 
 
 @pytest.fixture
@@ -45,7 +42,7 @@ def test_random_is_a_low_floor(run):
 
 
 def test_sg_plays_each_task_with_its_own_network(train):
-    (record,) = train("sg")["runs"]
+    (record,) = train("sg", steps=200_000)["runs"]
     assert record["scores"][1][0] == record["scores"][2][0] > 0.5
     assert record["stats"]["stored_parameters"] == 2 * (164 * 64 + 64 + 64 * 64 + 64 + 64 * 6 + 6)
 
@@ -66,13 +63,19 @@ def test_a_huge_l2_coefficient_holds_the_weights_still(train):
     assert (free[1] - free[0]).abs().max() > 0.1
 
 
-def test_ewc_and_replay_keep_what_fine_tuning_forgets(train):
-    forgetting = {
-        agent: train(agent, steps=150_000, **settings)["metrics"]["FG"]["mean"]
-        for agent, settings in [("ft", {}), ("ewc", {"ewc_coef": 1000, "fisher_states": 128}), ("replay", {})]
-    }
-    assert forgetting["ft"] > 0.4
-    assert max(forgetting["ewc"], forgetting["replay"]) < 0.2
+@pytest.mark.parametrize(
+    ("agent", "settings", "keeps"),
+    [("ft", {}, False), ("ewc", {"ewc_coef": 100, "fisher_states": 128}, True), ("replay", {"cloning_coef": 1}, True)],
+)
+def test_ewc_and_replay_keep_what_fine_tuning_forgets(train, agent, settings, keeps):
+    task1 = [row[0] for row in train(agent, "hicore4", 180_000, **settings)["runs"][0]["scores"][1:]]
+    assert task1[0] > 0.8
+    assert (min(task1) > 0.8) == keeps
+
+
+def test_replay_fills_its_memory_though_the_last_rollout_is_short(train):
+    (record,) = train("replay", steps=1024 + 64, states_per_task=1000)["runs"]
+    assert record["stats"]["stored_transitions"] == 2000
 
 
 def test_the_fisher_of_the_action_biases_is_p_times_1_minus_p():
@@ -80,15 +83,15 @@ def test_the_fisher_of_the_action_biases_is_p_times_1_minus_p():
     network.action_net.weight.data.zero_()
     network.action_net.bias.data.copy_(probabilities.log())
     fisher = fisher_diagonal(network, torch.ones(3, 4))
-    assert network.layers(fisher).heads_bias == pytest.approx([*(probabilities * (1 - probabilities)), 0], abs=1e-6)
+    assert network.layers(fisher).heads_bias == pytest.approx([0.09, 0.16, 0.21, 0.1275, 0.1875, 0], abs=1e-6)
 
 
 def test_packnet_never_moves_an_old_score_and_retrains_inside_the_budget(train):
-    (record,) = train("packnet", "hicore4", steps=128_000, out="out", retrain_share=0.3)["runs"]
+    (record,) = train("packnet", "hicore4", steps=192_000, out="out", retrain_share=0.3)["runs"]
     assert record["scores"][1][0] > 0.3
     for task in range(4):
         assert len({row[task] for row in record["scores"][task + 1 :]}) == 1
-    assert record["env_steps"] == [128_000] * 4
+    assert record["env_steps"] == [192_000] * 4
     assert not any(record["cut_short"])
 
     network = Network(164, 64, seed=0)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from hicore_agent.llm.cache import ReplyCache
-from hicore_agent.llm.remote import RemoteModel
+from hicore_agent.llm.remote import RETRIES, RemoteModel
 from hicore_agent.planner import MAX_REPAIRS, ModelPlanner, Question
 from hicore_bench import HiCoreError, describe
 from tests.stub_server import KEY, completion, error, every_goal
@@ -12,8 +12,8 @@ from tests.stub_server import KEY, completion, error, every_goal
 CALLS = ["has_key(blue)", "door_open(blue)"]
 
 
-def plan(model="stub", timeout=5, report_seed=10):
-    planner = ModelPlanner(RemoteModel(model, timeout, retries=2), ReplyCache(model))
+def plan(model="stub", report_seed=10):
+    planner = ModelPlanner(RemoteModel(model), ReplyCache(model))
     return planner.plan(Question("HiCore/Task1-v0", describe("Task1", report_seed)))
 
 
@@ -27,7 +27,7 @@ def test_a_passing_fault_is_retried_and_a_lasting_one_stops(server, status):
     assert calls(plan()) == CALLS
     with pytest.raises(HiCoreError, match=f"status {status}.*busy"):
         plan("another")
-    assert len(server.requests) == 2 + 3
+    assert len(server.requests) == 2 + 1 + RETRIES
 
 
 @pytest.mark.parametrize(
@@ -41,10 +41,32 @@ def test_a_refusal_stops_at_once_without_showing_the_key(server, status, message
     assert len(server.requests) == 1
 
 
-def test_a_hang_times_out(server):
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("OPENAI_BASE_URL", ""),
+        ("OPENAI_BASE_URL", "127.0.0.1:8000"),
+        ("OPENAI_BASE_URL", "http://127.0.0.1:80a"),
+        ("HICORE_LLM_TIMEOUT", "soon"),
+        ("OPENAI_API_KEY", "sk-\u2026"),
+    ],
+)
+def test_a_mistyped_variable_is_named(server, monkeypatch, variable, value):
+    monkeypatch.setenv(variable, value)
+    with pytest.raises(HiCoreError, match=variable):
+        RemoteModel("stub")
+
+
+def test_a_model_cut_off_while_thinking_gets_more_room(server):
+    server.answers = [lambda request: every_goal(request) if request["max_tokens"] > 5000 else completion("", "length")]
+    assert calls(plan()) == CALLS
+
+
+def test_a_hang_times_out(server, monkeypatch):
+    monkeypatch.setenv("HICORE_LLM_TIMEOUT", "0.1")
     server.answers = [server.hang]
     with pytest.raises(HiCoreError, match="did not answer in time"):
-        plan(timeout=0.1)
+        plan()
 
 
 def test_an_unreachable_server_is_named_without_its_password(monkeypatch):

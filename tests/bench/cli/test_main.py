@@ -56,7 +56,7 @@ def test_settings_keep_their_types_and_are_recorded():
         ("--agent sg --set gamma=2", "Bad setting gamma=2"),
         ("--agent sg --set gamma", "not KEY=VALUE"),
         ("--agent sg --set gamma=nan", "plain JSON"),
-        ("--agent sg --llm oracle", "Unknown setting 'llm'"),
+        ("--agent sg --llm oracle", "uses no language model"),
         ("--agent sg --obs text", "can't read text"),
         ("--agent sg --steps 0", "steps must be"),
         ("--agent sg --steps 1.5", "not a whole number"),

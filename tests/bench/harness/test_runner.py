@@ -134,6 +134,18 @@ def test_an_edited_agent_never_shows_the_old_results(run, agent_file):
     assert len(list(Path("runs").iterdir())) == 2
 
 
+def test_an_edit_elsewhere_in_the_agents_package_is_not_missed(run, capsys):
+    Path("method").mkdir()
+    for name, text in [("__init__", ""), ("agent", AGENT_FILE), ("helper", "RATE = 1")]:
+        Path(f"method/{name}.py").write_text(text)
+    for rate in (1, 2):
+        Path("method/helper.py").write_text(f"RATE = {rate}")
+        run("method.agent:Agent")
+        run("method.agent:Agent", out="out", quiet=False)
+        assert ("ran earlier, with other code" in capsys.readouterr().out) == (rate == 2)
+    assert len(list(Path("runs").iterdir())) == 2
+
+
 def test_a_first_try_that_saved_nothing_does_not_hold_the_folder(run, agent_file):
     with pytest.raises(KeyError, match="my own bug"):
         run(agent_file, out="out", seeds=[11], settings={"fate": "raise"})

@@ -1,0 +1,44 @@
+import re
+import shlex
+
+import pytest
+
+from hicore_bench.cli.main import main
+from hicore_bench.harness.agents import load_agent, registered_agents
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    pattern = rf"(?s)```{language}\n(.*?)```"
+    return [pytest.param(code, id=page.stem) for page in PAGES for code in re.findall(pattern, page.read_text("utf-8"))]
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python_blocks_run(code):
+    exec(code, {"__name__": "docs"})
+
+
+@pytest.mark.parametrize("code", blocks("sh"))
+def test_commands_run(code):
+    for line in code.splitlines():
+        _, command, *flags = shlex.split(line, comments=True)
+        shorter = ["--steps", "1000", "--seeds", "10"] if command == "evaluate" else []
+        assert main([command, *flags, *shorter]) == 0
+
+
+def test_every_setting_is_documented_with_its_default():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    for name in registered_agents():
+        defaults = getattr(load_agent(name), "Settings", dict)()
+        for key, value in dict(defaults).items():
+            if isinstance(value, int | float):
+                assert re.search(rf"`{key}`(=| \| ){value:g}\b", text), key
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (file or page.name)).read_text("utf-8"))
+        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
