@@ -2,7 +2,9 @@
 
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
@@ -17,27 +19,30 @@ _UNWANTED = ["*/*"]
 
 
 def model_folder(name: str) -> Path:
-    if Path(name).is_dir():
-        return Path(name).resolve()
+    folder = Path(name).resolve() if Path(name).is_dir() else _from_hub(name)
+    if not _is_whole(folder):
+        raise HiCoreError(f"The model {name} lacks a tokenizer or safetensors weights; other formats are not loaded.")
+    return folder
+
+
+def _from_hub(name: str) -> Path:
+    snapshot: Any = partial(snapshot_download, name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED)
     with suppress(LocalEntryNotFoundError, HFValidationError):
-        folder = Path(snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED, local_files_only=True))
+        folder = Path(snapshot(local_files_only=True))
         if _is_whole(folder):
             return folder
     try:
         with disable_progress_bars():
-            files = snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED, dry_run=True)
+            files = snapshot(dry_run=True)
         size = sum(file.file_size or 0 for file in files if file.will_download)
         print(f"Downloading {name} ({size / 1e6:,.0f} MB) to the Hugging Face cache, once.", file=sys.stderr)
-        folder = Path(snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=_UNWANTED))
+        return Path(snapshot())
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
         raise HiCoreError(
             f"The model {name} is not on this machine and could not be downloaded ({type(error).__name__}). "
             f"Check its name and the network, or run `hf download {name}` on a connected machine and copy its "
             "Hugging Face cache here."
         ) from error
-    if not _is_whole(folder):
-        raise HiCoreError(f"The model {name} lacks a tokenizer or safetensors weights; other formats are not loaded.")
-    return folder
 
 
 def _is_whole(folder: Path) -> bool:

@@ -17,6 +17,7 @@ from typing import Any
 import psutil
 from loky.backend import get_context
 
+from hicore_bench.errors import HiCoreError
 from hicore_bench.threads import ONE_THREAD
 
 CONTEXT = get_context("loky")
@@ -55,13 +56,19 @@ class _Held:
 class Hosted:
     """Stands for an object in a Host. It can be sent to jobs; their calls take turns."""
 
-    def __init__(self, proxy: Any) -> None:
-        self._proxy = proxy
+    def __init__(self, target: str, proxy: Any) -> None:
+        self._target, self._proxy = target, proxy
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
         if method.startswith("_"):
             raise AttributeError(method)
-        return partial(self._proxy.call, method)
+        return partial(self._call, method)
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        try:
+            return self._proxy.call(method, *arguments)
+        except (EOFError, ConnectionError):
+            raise HiCoreError(f"The process with {self._target} has ended. Is the machine out of memory?") from None
 
 
 class _Manager(BaseManager):
@@ -92,4 +99,4 @@ class Host:
 
     def hold(self, target: str, *arguments: Any) -> Hosted:
         """An instance of `module:Class`, made at its first call."""
-        return Hosted(self._manager.Held(target, arguments))
+        return Hosted(target, self._manager.Held(target, arguments))

@@ -13,6 +13,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 from hicore_agent.llm.chat import Reply, Request
 from hicore_agent.llm.prefix_cache import PrefixCache
 from hicore_agent.llm.widening import widen
+from hicore_bench.errors import HiCoreError
 
 _PREFIX_CACHE_BYTES = 900 * 2**20
 _MAX_THREADS = 8
@@ -22,6 +23,8 @@ class LocalModel:
     def __init__(self, folder: Path) -> None:
         torch.set_num_threads(1)
         self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
+        if not self._tokenizer.chat_template:
+            raise HiCoreError("The local model has no chat template. Choose an instruction-tuned one.")
         model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype="auto", use_safetensors=True)
         self._token_vectors = model.get_output_embeddings().weight.detach()
         self._decoder = model.base_model

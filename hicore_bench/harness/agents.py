@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib.machinery import SourceFileLoader
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
@@ -92,12 +93,12 @@ def _find(spec: str) -> Any:
     where, colon, class_name = spec.rpartition(":")
     if not colon:
         registered = registered_agents()
-        if spec.endswith(".py"):
+        if spec.lower().endswith(".py"):
             raise HiCoreError(f"Name the class too, as in {spec}:MyAgent.")
         if spec not in registered:
             raise unknown("agent", spec, registered)
         return registered[spec].load()
-    module = _import_file(Path(where)) if where.endswith(".py") else _import_module(where)
+    module = _import_file(Path(where)) if where.lower().endswith(".py") else _import_module(where)
     if not hasattr(module, class_name):
         raise unknown("class", class_name, [name for name, value in vars(module).items() if isinstance(value, type)])
     return getattr(module, class_name)
@@ -119,10 +120,11 @@ def _import_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise HiCoreError(f"There is no agent file {path}.")
     _search_also(path.resolve().parent)  # as running the file would
-    spec = importlib.util.spec_from_file_location(f"hicore_user_agent_{path.stem.replace('.', '_')}", path.resolve())
-    assert spec and spec.loader
+    loader = SourceFileLoader(f"hicore_user_agent_{path.stem.replace('.', '_')}", str(path.resolve()))
+    spec = importlib.util.spec_from_loader(loader.name, loader)
+    assert spec
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    loader.exec_module(module)
     return module
 
 

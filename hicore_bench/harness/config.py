@@ -55,9 +55,11 @@ class RunConfig:
     def observation_spaces(self) -> list[Space]:
         return [make_observer(self.obs, World(task)).space() for task in self.tasks]
 
-    def default_folder(self, source: str) -> Path:
-        """Different for every config and version of the source, so it is never refused and never stale."""
-        digest = hashlib.sha256(json.dumps([asdict(self), source], sort_keys=True).encode()).hexdigest()[:6]
+    def default_folder(self, seeds: list[int], source: str) -> Path:
+        """Different for every config, set of seeds and version of the source, so it holds no other run's work."""
+        digest = hashlib.sha256(json.dumps([asdict(self), sorted(seeds), source], sort_keys=True).encode()).hexdigest()[
+            :6
+        ]
         return Path("runs", sub(r"[^\w-]+", "-", f"{self.agent}-{self.sequence}-{self.reward}-{digest}"))
 
     def differences(self, other: "RunConfig") -> list[str]:

@@ -64,7 +64,7 @@ def run(
     config = replace(config, settings=profile.settings)
     check_settings(agent_class, config.settings)
     given = given_reference(Path(reference), config, agent_class, seeds) if reference else None
-    folder = RunFolder(Path(out) if out else config.default_folder(software["source"]))
+    folder = RunFolder(Path(out) if out else config.default_folder(seeds, software["source"]))
     folder.claim(config)
     if given:
         write_json(folder.path / GIVEN_FILE, given)

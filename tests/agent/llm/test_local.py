@@ -89,3 +89,15 @@ def test_a_download_is_announced_with_its_size(monkeypatch, capsys):
 def test_a_model_that_cannot_be_had_says_what_to_do():
     with pytest.raises(HiCoreError, match="Check its name and the network"):
         download.model_folder("not a/valid/name")
+
+
+def test_a_folder_with_pickled_weights_is_not_loaded():
+    for name in ("config.json", "tokenizer.json", "tokenizer_config.json", "pytorch_model.bin"):
+        Path(name).touch()
+    with pytest.raises(HiCoreError, match="other formats are not loaded"):
+        download.model_folder(".")
+
+
+def test_a_model_that_cannot_chat_is_refused():
+    with pytest.raises(HiCoreError, match="no chat template"):
+        LocalModel(download.model_folder("sentence-transformers/all-MiniLM-L6-v2"))

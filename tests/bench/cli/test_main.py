@@ -36,11 +36,11 @@ def test_evaluate_prints_progress_and_a_table(capsys):
 
 
 def test_settings_keep_their_types_and_are_recorded():
-    Path("[red]mine.py").write_text(
+    Path("[red]mine.PY").write_text(
         "class Agent:\n def __init__(self, seed, **settings): pass\n def learn(self, task): pass\n policy = learn"
     )
     settings = ["a=1", "b=.5", "c=1e-3", "d=False", "e=x=y", "f=[1, 2]"]
-    assert main(["evaluate", "--agent", "[red]mine.py:Agent", "--seeds", "9", "--out", "out", "--set", *settings]) == 0
+    assert main(["evaluate", "--agent", "[red]mine.PY:Agent", "--seeds", "9", "--out", "out", "--set", *settings]) == 0
     recorded = json.loads(Path("out/results.json").read_text())["config"]["settings"]
     assert recorded == {"a": 1, "b": 0.5, "c": 0.001, "d": False, "e": "x=y", "f": [1, 2]}
 

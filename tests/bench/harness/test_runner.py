@@ -124,6 +124,11 @@ def test_more_seeds_join_the_same_folder(run):
     assert measured(run(Wanderer, out="out", seeds=[10])) == measured(run(Wanderer, seeds=[10, 11]))
 
 
+def test_a_trial_seed_does_not_leak_into_the_default_folder_of_another_run(run):
+    run("solver", seeds=[99])
+    assert [record["seed"] for record in run("solver", seeds=[10])["runs"]] == [10]
+
+
 def test_an_edited_agent_never_shows_the_old_results(run, agent_file):
     run(agent_file, out="out")
     run(agent_file)
