@@ -13,7 +13,7 @@ FREE = -1
 
 
 class PackNetSettings(PPOSettings):
-    retrain_share: float = Field(0.1, ge=0, lt=1)
+    retrain_share: float = Field(0.4, ge=0, lt=1)
 
 
 class PackNet(PPOAgent):

@@ -13,7 +13,7 @@ from hicore_bench.learner.settings import PPOSettings
 
 
 class ReplaySettings(PPOSettings):
-    cloning_coef: float = Field(1.0, ge=0)
+    cloning_coef: float = Field(0.3, ge=0)
     value_cloning_share: float = Field(0.5, ge=0)
     states_per_task: int = Field(8192, ge=1)
     replay_batch_size: int = Field(128, ge=1)
