@@ -29,7 +29,7 @@ def main() -> int:
         command = psutil.Popen(arguments, env=os.environ | {"HICORE_CACHE": cache})
         while command.poll() is None:
             samples.append(memory(command))
-            time.sleep(1)
+            time.sleep(2)
     proportional, resident = (max(sizes) / 1e9 for sizes in zip(*samples, strict=True))
     print(f"{time.perf_counter() - started:.0f} s; peak {proportional:.2f} GB (PSS), {resident:.2f} GB (summed RSS)")
     return command.returncode

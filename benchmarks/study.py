@@ -11,31 +11,23 @@ from hicore_bench.harness.results import METRICS
 
 BASELINES = ["sg", "ft", "ft-l2", "packnet", "ewc", "replay"]
 HICORE = ["hicore", "hicore-plans", "hicore-once", "hicore-sg", "hicore-ft"]
-TRACKS: dict[str, list[tuple[str, str | None]]] = {
-    "sparse": [
-        *((agent, None) for agent in [*HICORE, *BASELINES, "random", "solver"]),
-        ("hicore", "oracle"),
-        ("hicore", "all-goals"),
-    ],
-    "shaped": [(agent, None) for agent in BASELINES],
-}
+TRACKS = {"sparse": [*HICORE, *BASELINES, "random", "solver"], "shaped": BASELINES}
 
 
 def row(results: dict[str, Any]) -> str:
-    control = f", control: {results['config']['settings']['llm']}" if results["control"] else ""
     intervals = [results["metrics"][name] for name in METRICS]
     cells = [f"{one['mean']:z.3f} ± {one['high'] - one['mean']:.3f}" if one else "-" for one in intervals]
     cells.append(" ".join(f"{run['metrics']['A_N']:.2f}" for run in results["runs"]))
     cells.append(" ".join(map(str, results["solved"])))
-    return f"| `{results['agent']}`{control} | {' | '.join(cells)} |"
+    return f"| `{results['agent']}` | {' | '.join(cells)} |"
 
 
 def main() -> None:
-    for reward, runs in TRACKS.items():
+    for reward, agents in TRACKS.items():
         print(f"\n| {reward} track | {' | '.join(METRICS)} | A_N by seed | seeds solving Task1-4 |\n{'|---' * 7}|")
-        for agent, llm in runs:
-            out = Path("runs", "-".join(filter(None, [agent, llm, reward])))
-            print(row(hicore_bench.run(agent, llm=llm, reward=reward, out=out, quiet=True)), flush=True)
+        for agent in agents:
+            out = Path("runs", f"{agent}-{reward}")
+            print(row(hicore_bench.run(agent, reward=reward, out=out, quiet=True)), flush=True)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from multiprocessing.managers import BaseManager
@@ -43,14 +44,17 @@ class _Held:
     def __init__(self, target: str, arguments: tuple[Any, ...]) -> None:
         self._target, self._arguments = target, arguments
         self._instance: Any = None
-        self._in_use = threading.Lock()
+        # One thread for all callers: memory that a thread frees is not reused by the others.
+        self._thread = ThreadPoolExecutor(1)
 
     def call(self, method: str, *arguments: Any) -> Any:
-        with self._in_use:
-            if self._instance is None:
-                with self._loading:
-                    self._instance = resolve_name(self._target)(*self._arguments)
-            return getattr(self._instance, method)(*arguments)
+        return self._thread.submit(self._call, method, arguments).result()
+
+    def _call(self, method: str, arguments: tuple[Any, ...]) -> Any:
+        if self._instance is None:
+            with self._loading:
+                self._instance = resolve_name(self._target)(*self._arguments)
+        return getattr(self._instance, method)(*arguments)
 
 
 class Hosted:

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 import torch
 from loky import cpu_count
-from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
+from transformers import AutoModelForCausalLM, AutoTokenizer, Cache
 
 from hicore_agent.llm.chat import Reply, Request
 from hicore_agent.llm.prefix_cache import PrefixCache
 from hicore_agent.llm.widening import widen
 from hicore_bench.errors import HiCoreError
 
-_PREFIX_CACHE_BYTES = 900 * 2**20
+_PREFIX_CACHE_BYTES = 480 * 2**20  # two seeds' conversations with the default model
+_TOKENS_A_PASS = 192  # more would take memory and gain no speed
 _MAX_THREADS = 8
 
 
@@ -62,8 +63,8 @@ class LocalModel:
     def _encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False)
 
-    def _scores(self, tokens: list[int], candidates: list[int], cache: DynamicCache) -> np.ndarray:
+    def _scores(self, tokens: list[int], candidates: list[int], cache: Cache) -> np.ndarray:
         """The model's logits for these candidates as the next token."""
-        unread = torch.tensor([tokens[cache.get_seq_length() :]])
-        hidden = self._decoder(input_ids=unread, cache=cache, use_cache=True).last_hidden_state
+        for unread in torch.tensor([tokens[cache.get_seq_length() :]]).split(_TOKENS_A_PASS, dim=1):
+            hidden = self._decoder(input_ids=unread, cache=cache, use_cache=True).last_hidden_state
         return (self._token_vectors[candidates].float() @ hidden[0, -1]).numpy()

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from hicore_agent import download, prompt
 from hicore_agent.llm.chat import Grammar, Message, Request
@@ -60,10 +60,10 @@ def test_sampling_follows_its_seed(model):
 
 
 def test_the_prefix_cache_keeps_the_start_of_recent_text_within_its_size():
-    prefixes = PrefixCache(max_bytes=3 * 2 * 16 * 4)  # three blocks
+    prefixes = PrefixCache(max_bytes=3 * 2 * 16 * 2)  # three blocks
 
     def remember(tokens):
-        cache, states = DynamicCache(), torch.tensor(tokens, dtype=torch.float32).reshape(1, 1, -1, 1)
+        cache, states = prefixes.recall([]), torch.tensor(tokens, dtype=torch.float32).reshape(1, 1, -1, 1)
         cache.update(states, -states, 0)
         prefixes.remember(tokens, cache)
 
