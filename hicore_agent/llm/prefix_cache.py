@@ -12,8 +12,10 @@ _BLOCK_TOKENS = 16
 class _HalfLayer(DynamicLayer):
     """Stores in float16, which halves the memory. Fresh and recalled text are rounded alike."""
 
-    def update(self, keys: torch.Tensor, values: torch.Tensor, *_: Any, **__: Any) -> tuple[torch.Tensor, torch.Tensor]:
-        keys, values = super().update(keys.half(), values.half())
+    def update(
+        self, key_states: torch.Tensor, value_states: torch.Tensor, *args: Any, **kwargs: Any
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        keys, values = super().update(key_states.half(), value_states.half())
         return keys.float(), values.float()
 
 

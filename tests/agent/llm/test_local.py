@@ -72,8 +72,8 @@ def test_the_prefix_cache_keeps_the_start_of_recent_text_within_its_size():
     assert prefixes.recall([*first, 0]).get_seq_length() == 48
     remember(second)
     assert prefixes.recall([*first, 0]).get_seq_length() == 32
-    keys, values, *_ = next(iter(prefixes.recall([*second, 0])))
-    assert keys.ravel().tolist() == (-values).ravel().tolist() == second
+    (layer,) = prefixes.recall([*second, 0]).layers
+    assert layer.keys.ravel().tolist() == (-layer.values).ravel().tolist() == second
 
 
 def test_a_download_is_announced_with_its_size(monkeypatch, capsys):
