@@ -36,7 +36,7 @@ def fisher_diagonal(network: Network, inputs: torch.Tensor) -> torch.Tensor:
     fisher = torch.zeros_like(network.gradient)
     for state in inputs:
         for log_prob in network.logits_and_values(state)[0].log_softmax(dim=-1):
-            network.gradient.zero_()
+            network.zero_grad()
             log_prob.backward(retain_graph=True)
             fisher += log_prob.detach().exp() * network.gradient.square() / len(inputs)
     return fisher

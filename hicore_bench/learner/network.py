@@ -56,6 +56,7 @@ class Network(ActorCriticPolicy):
                 features_extractor_class=Trunk,
                 features_extractor_kwargs={"width": width},
             )
+        del self.optimizer  # the learner has its own, over `weights`
         outputs = NUM_ACTIONS + 1
         self._shapes = [(num_inputs, width), (width, width), (outputs, width), (width,), (width,), (outputs,)]
         self.weights = torch.zeros(sum(parameter.numel() for parameter in self.parameters()), requires_grad=True)
@@ -72,6 +73,10 @@ class Network(ActorCriticPolicy):
         """Views into any vector that is laid out like `weights`."""
         parts = vector.detach().split([int(np.prod(shape)) for shape in self._shapes])
         return Layers(*(part.numpy().reshape(shape) for part, shape in zip(parts, self._shapes, strict=True)))
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Always in place: with new gradient tensors, an extra loss would no longer reach the optimiser."""
+        self.gradient.zero_()
 
     def set_weights(self, weights: torch.Tensor) -> None:
         self.weights.data.copy_(weights)

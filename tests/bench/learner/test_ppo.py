@@ -65,6 +65,18 @@ def test_our_update_is_stock_sb3s_on_the_same_batch(obs):
         assert diagnostics[name] == pytest.approx(stock.logger.name_to_value[f"train/{name}"], rel=1e-2)
 
 
+def test_an_extra_loss_on_a_module_reaches_the_weights_even_after_zero_grad():
+    class FavourPickup(Hooks):
+        def extra_loss(self, network):
+            return -100 * network.action_net.bias[3]
+
+    env = HiCoreVectorEnv("Task1", 16, "features")
+    learner = learner_for(env, n_epochs=10)
+    learner.network.zero_grad()
+    learner.train(env, 1024, FavourPickup())
+    assert learner.network.action_net.bias[3].item() == pytest.approx(10 * learner.settings.learning_rate, rel=0.01)
+
+
 def test_advantages_are_sb3s():
     generator = np.random.default_rng(0)
     rewards, values = generator.random((20, 4), np.float32), generator.random((21, 4), np.float32)
