@@ -69,7 +69,7 @@ def code_digest(spec: str | type, agent: type) -> str | None:
     """Of a user's agent, so that an edited one never resumes from, or shows, the old one's results."""
     if agent_name(spec) in registered_agents():
         return None
-    with suppress(OSError, TypeError):
+    with suppress(OSError, TypeError, KeyError):
         source = inspect.getsource(agent if agent.__module__ == "__main__" else sys.modules[agent.__module__])
         return hashlib.sha256(source.encode()).hexdigest()[:16]
     # A class from a notebook or a prompt has no file, but its methods have code.

@@ -98,8 +98,8 @@ def test_actions_are_drawn_with_the_policys_probabilities():
 def test_a_time_out_is_not_a_terminal_state():
     """A reward of 1 a step is worth 1 / (1 - gamma), though episodes last only three steps."""
     env = gym.wrappers.vector.TransformReward(HiCoreVectorEnv(THREE_STEPS, 64, "features"), np.ones_like)
-    learner = learner_for(env, gamma=0.9, n_steps=8, batch_size=256)
-    learner.train(env, 100_000)
+    learner = learner_for(env, gamma=0.9, n_steps=8, batch_size=256, learning_rate=5e-4)
+    learner.train(env, 150_000)
     assert learner.outputs(env.reset()[0])[:, -1].mean() == pytest.approx(10, abs=0.3)
 
 
