@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hicore_bench.envs.perception import as_array
 from hicore_bench.errors import HiCoreError
 from hicore_bench.harness.agents import Policy, Profile
 from hicore_bench.harness.config import RunConfig
@@ -26,12 +27,7 @@ class Random(_Scripted):
 
     def policy(self, task: Task) -> Policy:
         generator = np.random.default_rng(task.eval_seed)
-
-        def act(observations: Sequence | dict) -> np.ndarray:
-            batch = observations["image"] if isinstance(observations, dict) else observations
-            return generator.integers(NUM_ACTIONS, size=len(batch))
-
-        return act
+        return lambda observations: generator.integers(NUM_ACTIONS, size=len(as_array(observations)))
 
 
 class Solver(_Scripted):
