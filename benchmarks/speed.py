@@ -1,11 +1,14 @@
-"""Steps a second on one core, beside Minigrid's DoorKey-8x8 in the same run. Use a quiet machine.
+"""Steps a second beside the peers, in one run on one core. Use a quiet machine, with Linux.
 
-python benchmarks/speed.py
+python -m venv .peers && .peers/bin/pip install -r benchmarks/peers/requirements.txt
+python benchmarks/speed.py .peers/bin/python
 """
 
-import time
-from collections.abc import Callable
-from statistics import median
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import gymnasium as gym
@@ -13,6 +16,7 @@ import numpy as np
 from minigrid.wrappers import ImgObsWrapper
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
+from timing import Work, pin_to_one_core, rate
 
 import hicore_bench
 from hicore_agent.controls import OracleControl
@@ -24,11 +28,11 @@ from hicore_bench.learner.ppo import Learner
 from hicore_bench.learner.settings import PPOSettings
 from hicore_bench.threads import one_thread
 
-PEER = "MiniGrid-DoorKey-8x8-v0"
+MINIGRID = "MiniGrid-DoorKey-8x8-v0"
+TASK1, TASK4, LARGE = (f"HiCore/{name}-v0" for name in ("Task1", "Task4", "TaskL4"))
+MODES = ("grid", "features", "minigrid")
 SETTINGS = PPOSettings()
 ROLLOUT = SETTINGS.n_envs * SETTINGS.n_steps
-
-Work = Callable[[], int]  # it returns the steps that it took
 
 
 def one_env(env_id: str, steps: int, **options: str) -> Work:
@@ -41,29 +45,36 @@ def one_env(env_id: str, steps: int, **options: str) -> Work:
             _, _, terminated, truncated, _ = env.step(action)
             if terminated or truncated:
                 env.reset()
+            if env.render_mode:
+                env.render()
         return steps
 
     return work
 
 
-def batch(env_id: str, count: int, **options: str) -> Work:
+def resets(env_id: str, count: int) -> Work:
+    env = gym.make(env_id)
+    env.reset(seed=100)
+    return lambda: sum(1 for _ in range(count) if env.reset())
+
+
+def batch(env_id: str, count: int, for_sb3: bool = False, **options: str) -> Work:
     env = gym.make_vec(env_id, count, **options)
     env.reset(seed=100)
-    actions = np.random.default_rng(0).integers(5, size=(1024, count))  # long enough to include resets
+    step = hicore_bench.SB3Env(env).step if for_sb3 else env.step
+    actions = np.random.default_rng(0).integers(5, size=(max(512, 2**20 // count), count))  # enough to include resets
 
     def work() -> int:
         for row in actions:
-            env.step(row)
+            step(row)
         return actions.size
 
     return work
 
 
 def our_training(env_id: str, obs: str = "features") -> Work:
-    env = GoalRewards(
-        gym.make_vec(env_id, SETTINGS.n_envs, obs=obs),
-        OracleControl().plan(Question(hicore_bench.describe(env_id))).goals,
-    )
+    goals = OracleControl().plan(Question(hicore_bench.describe(env_id))).goals
+    env = GoalRewards(gym.make_vec(env_id, SETTINGS.n_envs, obs=obs), goals)
     learner = Learner(observation_shape(env.single_observation_space), SETTINGS, [100])
 
     def work() -> int:
@@ -73,9 +84,9 @@ def our_training(env_id: str, obs: str = "features") -> Work:
     return work
 
 
-def peer_training() -> Work:
+def sb3_training() -> Work:
     """Stock SB3 with our settings and our shared trunk, on the flattened partial view."""
-    env = make_vec_env(lambda: gym.wrappers.FlattenObservation(ImgObsWrapper(gym.make(PEER))), SETTINGS.n_envs)
+    env = make_vec_env(lambda: gym.wrappers.FlattenObservation(ImgObsWrapper(gym.make(MINIGRID))), SETTINGS.n_envs)
     network = {"features_extractor_class": Trunk, "features_extractor_kwargs": {"width": SETTINGS.width}}
     shared = SETTINGS.model_dump(exclude={"width", "n_envs"})
     model = PPO("MlpPolicy", env, policy_kwargs={"net_arch": [], **network}, device="cpu", **shared)
@@ -93,41 +104,43 @@ def harness_training() -> int:
     return sum(results["runs"][0]["env_steps"])
 
 
-def speed(work: Work, repeats: int = 3) -> float:
-    work()  # compiles and warms up
-    rates = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        rates.append(work() / (time.perf_counter() - started))
-    return median(rates)
+def peers_rates(python: str) -> dict[str, dict[str, float]]:
+    command = [os.path.abspath(python), "-m", "peers", SETTINGS.model_dump_json()]
+    printed = subprocess.run(command, cwd=Path(__file__).parent, stdout=subprocess.PIPE, check=True).stdout
+    return json.loads(printed.splitlines()[-1])
 
 
-def compare(peer_name: str, peer: Work, ours: dict[str, Work]) -> None:
-    base = speed(peer)
-    print(f"| {peer_name} | {base:,.0f} | 1x |")
-    for name, work in ours.items():
-        rate = speed(work)
-        print(f"| {name} | {rate:,.0f} | {rate / base:,.0f}x |", flush=True)
+def compare(title: str, peers: dict[str, float], ours: dict[str, Work]) -> None:
+    rates, fastest = peers | {name: rate(work) for name, work in ours.items()}, max(peers.values())
+    print(f"\n| {title} | a second | to the fastest peer |\n|---|---|---|")
+    for name, value in rates.items():
+        print(f"| {f'*{name}*' if name in peers else name} | {value:,.0f} | {value / fastest:.2f}x |", flush=True)
 
 
-def main() -> None:
-    task1, task4, large = (f"HiCore/{name}-v0" for name in ("Task1", "Task4", "TaskL4"))
-    print("| work | steps a second | ratio |\n|---|---|---|")
-    modes = ("grid", "features", "minigrid")
-    stepping = {f"`gym.make`, Task4, `{obs}`": one_env(task4, 100_000, obs=obs) for obs in (*modes, "text")}
-    stepping |= {f"`gym.make_vec`, 1024 envs, Task4, `{obs}`": batch(task4, 1024, obs=obs) for obs in modes}
-    stepping["`gym.make_vec`, 16 envs, Task4, `grid`"] = batch(task4, 16)
-    stepping["`gym.make_vec`, 1024 envs, TaskL4, `grid`"] = batch(large, 1024)
-    compare("**Minigrid, one env**", one_env(PEER, 20_000), stepping)
+def main(peers_python: str) -> None:
+    peers = peers_rates(peers_python)
+    batches = {f"`{obs}`": batch(TASK4, 1024, obs=obs) for obs in MODES}
+    batches["`grid`, TaskL4"] = batch(LARGE, 1024)
+    batches |= {f"`grid`, {count:,} envs": batch(TASK4, count) for count in (16, 16_384)}
+    batches["`grid`, through `SB3Env`"] = batch(TASK4, 1024, for_sb3=True)
+    compare("steps of 1,024 envs", peers["stepping"], batches)
     training = {
-        "PPO with goal rewards, Task1": our_training(task1),
-        "PPO with goal rewards, Task4": our_training(task4),
-        "PPO with goal rewards, Task4, `grid`": our_training(task4, "grid"),
+        "Task4": our_training(TASK4),
+        "Task1": our_training(TASK1),
+        "TaskL4": our_training(LARGE),
+        "Task4, `minigrid`": our_training(TASK4, "minigrid"),
+        "Task4, `grid`": our_training(TASK4, "grid"),
         "`sg` through the harness, shaped, 1M steps a task": harness_training,
     }
-    compare("**SB3's PPO on Minigrid**", peer_training(), training)
+    compare("steps of training", peers["training"] | {"SB3's PPO on Minigrid": rate(sb3_training())}, training)
+    singles = {f"`{obs}`": one_env(TASK4, 100_000, obs=obs) for obs in (*MODES, "text")}
+    compare("steps of one env", {"Minigrid": rate(one_env(MINIGRID, 10_000))}, singles)
+    compare("resets", {"Minigrid": rate(resets(MINIGRID, 2000))}, {"Task4": resets(TASK4, 20_000)})
+    frames = {name: one_env(f"HiCore/{name}-v0", 2000, render_mode="rgb_array") for name in ("Task4", "TaskL4")}
+    compare("steps with a frame", {"Minigrid": rate(one_env(MINIGRID, 500, render_mode="rgb_array"))}, frames)
 
 
 if __name__ == "__main__":
+    pin_to_one_core()
     with one_thread():
-        main()
+        main(*sys.argv[1:])

@@ -36,10 +36,15 @@ class GoalView:
         self._kinds, self._objects = np.array([*kinds, len(VERIFIERS)]), np.array([*objects, ft.TARGET])
         self._are_keys = np.array([VERIFIERS[goal.verifier].action == st.PICKUP for goal in goals], bool)
 
-    def look(self, observations: Any, mirrored: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """The views, and the active goals' places in the plan. The target comes after the last goal."""
+    def look(
+        self, observations: Any, mirrored: np.ndarray | None = None, holding: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The views, and the active goals' places in the plan. The target comes after the last goal.
+
+        `holding` is what `verify` gives for these observations, if the caller has it already.
+        """
         features = np.asarray(observations)
-        active = _first_undone(verify(self._goals, features), self._are_keys)
+        active = _first_undone(verify(self._goals, features) if holding is None else holding, self._are_keys)
         mirrored = np.zeros(len(features), bool) if mirrored is None else mirrored
         return _views(features, self._kinds[active], self._objects[active], mirrored), active
 
@@ -63,7 +68,7 @@ class GoalByGoal(GoalRewards):
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict]:
         actions = np.where(self._mirrored & (actions <= st.RIGHT), st.LEFT + st.RIGHT - actions, actions)
         observations, _, terminated, truncated, info = super().step(actions)
-        views, active = self._view.look(observations, self._mirrored)
+        views, active = self._view.look(observations, self._mirrored, self._holding)
         restarted = terminated | truncated
         achieved = np.where(restarted, terminated, active > self._furthest)
         self._furthest = np.where(restarted, active, np.maximum(active, self._furthest))

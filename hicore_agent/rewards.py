@@ -8,6 +8,10 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 
 from hicore_agent.feedback import TARGET, Feedback
 from hicore_agent.goals import Goal, verify
+from hicore_bench.sim.jit import kernel
+
+# The totals over finished episodes. The last begins one for each goal.
+_EPISODES, _SUCCESSES, _RETURN, _GOALS = range(4)
 
 
 class GoalRewards(VectorWrapper):
@@ -22,15 +26,14 @@ class GoalRewards(VectorWrapper):
         self.forget_episodes()
 
     def forget_episodes(self) -> None:
-        self._episodes = self._successes = 0
-        self._return_sum = 0.0
-        self._achievements = np.zeros(len(self.goals))
+        self._totals = np.zeros(_GOALS + len(self.goals))
 
     def feedback(self) -> Feedback:
         """On the episodes that have ended since `forget_episodes`."""
-        count = max(self._episodes, 1)
-        rates = {goal.call: float(total / count) for goal, total in zip(self.goals, self._achievements, strict=True)}
-        return Feedback(self._episodes, rates | {TARGET: self._successes / count}, self._return_sum / count)
+        episodes = int(self._totals[_EPISODES])
+        means = (self._totals / max(episodes, 1)).tolist()
+        rates = {goal.call: rate for goal, rate in zip(self.goals, means[_GOALS:], strict=True)}
+        return Feedback(episodes, rates | {TARGET: means[_SUCCESSES]}, means[_RETURN])
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict]:
         self._paid[:] = False
@@ -39,24 +42,42 @@ class GoalRewards(VectorWrapper):
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict]:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
-        self._returns += rewards
-        met = verify(self.goals, observations)
-        (ended,) = (terminated | truncated).nonzero()
-        if len(ended):
-            met[:, ended] = False  # these observations are the next episode's
-            (timed_out,) = truncated.nonzero()
-            if len(timed_out):  # the step onto the target meets no goal, but a last step of another kind may
-                met[:, timed_out] = verify(self.goals, info["final_obs"][timed_out].tolist())
-        rewards = rewards + self._pay @ (met > self._paid)
-        self._paid |= met
-        if len(ended):
-            self._close_episodes(ended, int(np.count_nonzero(terminated)))
-        return observations, rewards, terminated, truncated, info
+        met = self._holding = verify(self.goals, observations)
+        (timed_out,) = truncated.nonzero()
+        if len(timed_out):  # their observations are the next episode's
+            met = met.copy()
+            met[:, timed_out] = verify(self.goals, info["final_obs"][timed_out].tolist())
+        paid = _settle(met, self._pay, rewards, terminated, truncated, self._paid, self._returns, self._totals)
+        return observations, paid, terminated, truncated, info
 
-    def _close_episodes(self, envs: np.ndarray, successes: int) -> None:
-        self._episodes += len(envs)
-        self._successes += successes
-        self._return_sum += float(self._returns[envs].sum())
-        self._achievements += self._paid[:, envs].sum(axis=1)
-        self._paid[:, envs] = False
-        self._returns[envs] = 0
+
+@kernel
+def _settle(
+    met: np.ndarray,
+    pay: np.ndarray,
+    rewards: np.ndarray,
+    terminated: np.ndarray,
+    truncated: np.ndarray,
+    paid: np.ndarray,
+    returns: np.ndarray,
+    totals: np.ndarray,
+) -> np.ndarray:
+    """The rewards with the goals' pay. Episodes that end move from `paid` and `returns` into `totals`."""
+    with_pay = rewards.astype(np.float64)
+    for goal in range(len(pay)):
+        for env in range(len(rewards)):
+            # The step onto the target meets no goal, but a last step of another kind may.
+            is_new = met[goal, env] & ~paid[goal, env] & (truncated[env] | ~terminated[env])
+            with_pay[env] += pay[goal] * is_new
+            paid[goal, env] |= is_new
+    for env in range(len(rewards)):
+        returns[env] += rewards[env]
+        if terminated[env] or truncated[env]:
+            totals[_EPISODES] += 1
+            totals[_SUCCESSES] += terminated[env]
+            totals[_RETURN] += returns[env]
+            returns[env] = 0
+            for goal in range(len(pay)):
+                totals[_GOALS + goal] += paid[goal, env]
+                paid[goal, env] = False
+    return with_pay

@@ -10,7 +10,7 @@ from hicore_bench.envs import text
 from hicore_bench.errors import unknown
 from hicore_bench.sim import features as ft
 from hicore_bench.sim import state as st
-from hicore_bench.sim.images import VIEW, draw_views
+from hicore_bench.sim.images import VIEW
 from hicore_bench.sim.world import World
 from hicore_bench.tasks.spec import MAX_SIDE
 
@@ -71,19 +71,14 @@ class PartialViewObserver(Observer):
 
     def batch(self, states: np.ndarray) -> dict[str, Any]:
         directions = states[:, st.DIRECTION].astype(np.int64)
-        return {"image": self._images(states), "direction": directions, "mission": (MISSION,) * len(states)}
+        return {"image": self.world.views(states), "direction": directions, "mission": (MISSION,) * len(states)}
 
     def each(self, states: np.ndarray) -> list[dict[str, Any]]:
-        images = self._images(states)
+        images = self.world.views(states)
         return [
             {"image": images[i], "direction": states.item(i, st.DIRECTION), "mission": MISSION}
             for i in range(len(states))
         ]
-
-    def _images(self, states: np.ndarray) -> np.ndarray:
-        images = np.empty((len(states), VIEW, VIEW, 3), np.uint8)
-        draw_views(self.world.terrain, states, images)
-        return images
 
 
 class TextObserver(Observer):

@@ -11,6 +11,7 @@ from hicore_bench.errors import HiCoreError
 from hicore_bench.sim import features as ft
 from hicore_bench.sim import state as st
 from hicore_bench.sim.images import VIEW_AGENT
+from hicore_bench.sim.jit import kernel
 from hicore_bench.tasks.spec import COLOURS
 
 
@@ -39,12 +40,27 @@ class Percept(ABC):
     def is_blocked(self) -> np.ndarray: ...
 
 
+@kernel
+def _keys_and_doors(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By colour and observation: whether that key is carried, and whether that door is open."""
+    carried, opened = np.empty((2, st.NUM_COLOURS, len(features)), np.bool_)
+    for i in range(len(features)):
+        for colour in range(st.NUM_COLOURS):
+            carried[colour, i] = features[i, ft.CARRIED + colour] > 0
+            opened[colour, i] = features[i, ft.OPEN_DOORS + colour * ft.OBJECT_SIZE + ft.PRESENT] > 0
+    return carried, opened
+
+
 class _FeaturePercept(Percept):
+    def __init__(self, features: np.ndarray) -> None:
+        super().__init__(features)
+        self._carried, self._opened = _keys_and_doors(np.ascontiguousarray(features, np.float32))
+
     def carries(self, colour: int) -> np.ndarray:
-        return self._batch[:, ft.CARRIED + colour] > 0
+        return self._carried[colour]
 
     def sees_open_door(self, colour: int) -> np.ndarray:
-        return self._batch[:, ft.OPEN_DOORS + colour * ft.OBJECT_SIZE + ft.PRESENT] > 0
+        return self._opened[colour]
 
     def faces_key(self, colour: int) -> np.ndarray:
         return self._batch[:, ft.KEYS + colour * ft.OBJECT_SIZE + ft.FACED] > 0
@@ -67,7 +83,7 @@ class _ImagePercept(Percept):
         agent = images[rows, x, y].astype(np.int64)
         if agent[0, 0] == st.AGENT_TYPE:
             self._carried = agent[:, 1] - 1
-            self._ahead = images[rows, x + np.take(st.DX, agent[:, 2]), y + np.take(st.DY, agent[:, 2])]
+            self._ahead = images[rows, x + st.DX[agent[:, 2]], y + st.DY[agent[:, 2]]]
         else:
             own_cell = images[:, VIEW_AGENT[0], VIEW_AGENT[1]].astype(np.int64)
             self._carried = np.where(own_cell[:, 0] == st.KEY_TYPE, own_cell[:, 1], st.NONE)
@@ -120,6 +136,8 @@ class _TextPercept(Percept):
 
 def as_array(observations: Any) -> np.ndarray:
     """Observations as one array. Of Minigrid's dicts, batched or in a list, that is the image."""
+    if isinstance(observations, np.ndarray):
+        return observations
     if isinstance(observations, list) and observations and isinstance(observations[0], Mapping):
         return np.array([observation["image"] for observation in observations])
     return np.asarray(observations["image"] if isinstance(observations, Mapping) else observations)

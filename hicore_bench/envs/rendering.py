@@ -39,6 +39,10 @@ class Renderer:
         if self._mode == "ansi":
             rows = self._world.grids(state[None])[0].transpose(1, 0, 2).tolist()
             return "\n".join("".join(_symbol(*cell) for cell in row) for row in rows)
+        if self._mode == "rgb_array":
+            from hicore_bench.envs.frames import draw_frame
+
+            return draw_frame(self._world, state)
         return self.mirror(state).render() if self._mode else None
 
     def close(self) -> None:

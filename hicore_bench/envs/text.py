@@ -2,6 +2,7 @@
 
 import re
 import string
+from functools import lru_cache
 
 import numpy as np
 
@@ -32,19 +33,22 @@ def _runs(walls: np.ndarray) -> list[tuple[int, int, int]]:
 
 
 def describe_state(world: World, state: list[int]) -> str:
-    things = {state[st.KEYS + i]: f"the {colour} key" for i, colour in enumerate(COLOURS)}
-    for i, colour in enumerate(COLOURS):
-        things[state[st.DOORS + i]] = f"the {'open' if state[st.OPENED] >> i & 1 else 'locked'} {colour} door"
-    things[state[st.TARGET]] = "the target"
-    things.pop(st.NONE, None)
-
-    ahead = state[st.AGENT] + st.MOVES[state[st.DIRECTION]]
-    terrain = "empty floor" if world.terrain[ahead] == st.FLOOR else "a wall"
+    things, places = _things(state[st.OPENED], *state[st.TARGET :])
+    ahead = state[st.AGENT] + st.MOVES.item(state[st.DIRECTION])
+    terrain = "empty floor" if world.terrain.item(ahead) == st.FLOOR else "a wall"
     carried = "nothing" if state[st.CARRYING] == st.NONE else f"the {COLOURS[state[st.CARRYING]]} key"
-    lines = [f"{thing.capitalize()} is at {divmod(cell, st.STRIDE)}." for cell, thing in things.items()]
-    lines += [
-        f"You are at {divmod(state[st.AGENT], st.STRIDE)}, facing {HEADINGS[state[st.DIRECTION]]}.",
-        f"You carry {carried}.",
-        f"In front of you is {things.get(ahead, terrain)}.",
-    ]
-    return "\n".join(lines)
+    x, y = divmod(state[st.AGENT], st.STRIDE)
+    return (
+        f"{places}\nYou are at ({x}, {y}), facing {HEADINGS[state[st.DIRECTION]]}.\n"
+        f"You carry {carried}.\nIn front of you is {things.get(ahead, terrain)}."
+    )
+
+
+@lru_cache(maxsize=4096)  # most steps move nothing but the agent
+def _things(opened: int, target: int, *keys_and_doors: int) -> tuple[dict[int, str], str]:
+    """Each thing's name by its cell, and the lines that say where they are."""
+    keys = [f"the {colour} key" for colour in COLOURS]
+    doors = [f"the {'open' if opened >> i & 1 else 'locked'} {colour} door" for i, colour in enumerate(COLOURS)]
+    things = dict(zip((*keys_and_doors, target), (*keys, *doors, "the target"), strict=True))
+    things.pop(st.NONE, None)
+    return things, "\n".join(f"{thing.capitalize()} is at {divmod(cell, st.STRIDE)}." for cell, thing in things.items())

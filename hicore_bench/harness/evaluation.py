@@ -1,5 +1,6 @@
 """Scoring a policy on a task's held-out levels."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from hicore_bench.tasks.spec import TaskSpec
 class Outcome(NamedTuple):
     score: float
     success_rate: float
+    episodes: Sequence[str] = ()  # for each level, its actions as digits if they reached the target, else ""
 
 
 class Evaluator:
@@ -28,16 +30,23 @@ class Evaluator:
         grids, _ = HiCoreVectorEnv(task, len(levels)).reset(options=self._options)
         self._best_returns = np.array([target_reward(len(solve(grid)), task.max_steps) for grid in grids])
 
-    def episode_scores(self, policy: Policy) -> np.ndarray:
-        """Each episode's return as a share of the solver's."""
+    def play(self, policy: Policy) -> tuple[np.ndarray, list[str]]:
+        """Each episode's return as a share of the solver's, and `Outcome.episodes`."""
         observations, _ = self._env.reset(seed=0, options=self._options)
-        returns = np.zeros(self._env.num_envs)
-        playing = np.ones(self._env.num_envs, bool)
-        while playing.any():
-            observations, rewards, terminated, truncated = self._step(policy(observations))
-            returns += rewards * playing
-            playing &= ~(terminated | truncated)
-        return returns / self._best_returns
+        count, limit = self._env.num_envs, self._task.max_steps
+        taken, lengths = np.empty((limit, count), np.uint8), np.zeros(count, int)
+        returns, playing = np.zeros(count), np.ones(count, bool)
+        for step in range(limit):
+            actions = policy(observations)
+            observations, rewards, terminated, _ = self._step(actions)
+            taken[step] = actions
+            (arrived,) = (terminated & playing).nonzero()
+            if len(arrived):
+                returns[arrived], lengths[arrived], playing[arrived] = rewards[arrived], step + 1, False
+                if not playing.any():
+                    break
+        episodes = [(taken[:length, env] + ord("0")).tobytes().decode() for env, length in enumerate(lengths)]
+        return returns / self._best_returns, episodes
 
     def evaluate(self, policy: Policy | None) -> Outcome:
         if policy is None:
@@ -46,8 +55,8 @@ class Evaluator:
             raise HiCoreError(
                 f"policy(task) must return a function of observations or None, not a {type(policy).__name__}."
             )
-        scores = self.episode_scores(policy)
-        return Outcome(float(scores.mean()), float((scores > 0).mean()))
+        scores, episodes = self.play(policy)
+        return Outcome(float(scores.mean()), float((scores > 0).mean()), episodes)
 
     def _step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray]:
         try:

@@ -1,7 +1,7 @@
 """The run folder: one config, a folder for each seed, and the results of the seeds that have finished."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -110,9 +110,20 @@ class RunFolder:
     def write_record(self, record: SeedRecord) -> None:
         write_json(self.seed_folder(record.seed) / RECORD_FILE, record)
 
+    def episodes(self, seed: int, row: int) -> list[list[str]]:
+        """The actions behind a row of the seed's scores, by task and level. A task with no policy has none."""
+        return read_json(self._episodes_file(seed, row), list[list[str]])
+
+    def write_episodes(self, seed: int, row: int, episodes: Sequence[Sequence[str]]) -> None:
+        self._episodes_file(seed, row).parent.mkdir(exist_ok=True)
+        write_json(self._episodes_file(seed, row), episodes)
+
     def finished_records(self) -> list[SeedRecord]:
         num_tasks = len(self.config().tasks)
         return [record for record in map(self.record, self.seeds()) if record.tasks_done == num_tasks]
+
+    def _episodes_file(self, seed: int, row: int) -> Path:
+        return self.seed_folder(seed) / "episodes" / f"row-{row}.json"
 
     def _own_names(self) -> list[str]:
         return [RESULTS_FILE, *(path.name for path in self.path.glob("seed-*"))]

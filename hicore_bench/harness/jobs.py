@@ -55,6 +55,11 @@ class Job:
             SeedRun(make_agent, self.config, seed, folder, self.versions, send).run()
 
 
+def jobs_for(seeds: int, cores: int) -> int:
+    """A job for each core, or a few more if that saves the last seeds from leaving cores idle."""
+    return next((jobs for jobs in range(cores, 2 * cores) if not 0 < seeds % jobs < cores), cores)
+
+
 def run_seeds(job: Job, seeds: Sequence[int], jobs: int, send: Send) -> None:
     if min(jobs, len(seeds)) <= 1:
         for seed in seeds:

@@ -16,7 +16,7 @@ from hicore_bench.harness.agents import Profile, agent_name, check_settings, cod
 from hicore_bench.harness.config import MAX_SEED, OFFICIAL_SEEDS, RunConfig
 from hicore_bench.harness.display import print_results, progress_bars
 from hicore_bench.harness.folder import RESULTS_FILE, RunFolder
-from hicore_bench.harness.jobs import Job, run_seeds
+from hicore_bench.harness.jobs import Job, jobs_for, run_seeds
 from hicore_bench.harness.reference import GIVEN_FILE, find_reference, given_reference
 from hicore_bench.harness.results import build_results
 from hicore_bench.harness.versions import versions
@@ -50,7 +50,7 @@ def run(
     seeds = _checked_seeds(seeds)
     found, file = find_sequence(sequence)
     steps = found.steps if steps is None else whole_number("steps", steps, 1)
-    jobs = whole_number("jobs", (len(seeds) if ray else cpu_count()) if jobs is None else jobs, 1)
+    jobs = whole_number("jobs", (len(seeds) if ray else jobs_for(len(seeds), cpu_count())) if jobs is None else jobs, 1)
     if ray and not find_spec("ray"):
         raise HiCoreError("--ray needs the `ray` extra: pip install '.[ray]' in a clone.")
     agent_class: Any = load_agent(agent)

@@ -111,6 +111,7 @@ class SeedRun:
                 row.append(self._evaluate(task, self._tasks[max(tasks_done - 1, 0)]))
         self._record.scores.append([outcome.score if outcome else None for outcome in row])
         self._record.success_rates.append([outcome.success_rate if outcome else None for outcome in row])
+        self._folder.write_episodes(self._seed, tasks_done, [outcome.episodes if outcome else () for outcome in row])
         return row
 
     def _evaluate(self, task: Task, training: Task) -> Outcome:

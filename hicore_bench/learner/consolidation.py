@@ -1,6 +1,6 @@
 """Elastic weight consolidation (Kirkpatrick et al., 2017), with the tasks' Fisher diagonals summed."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from pydantic import Field
@@ -33,10 +33,18 @@ class Consolidating(PPOAgent):
 
 def fisher_diagonal(network: Network, inputs: torch.Tensor) -> torch.Tensor:
     """The squared gradient of log-probability: its exact mean over the policy's actions, averaged over states."""
-    fisher = torch.zeros_like(network.gradient)
-    for state in inputs:
-        for log_prob in network.logits_and_values(state)[0].log_softmax(dim=-1):
-            network.zero_grad()
-            log_prob.backward(retain_graph=True)
-            fisher += log_prob.detach().exp() * network.gradient.square() / len(inputs)
-    return fisher
+    network.zero_grad()
+    trunk: Any = network.features_extractor
+    first = trunk.first(inputs)
+    second = trunk.second(first.relu())
+    logits = network.action_net(second.relu())
+    layers = {trunk.first: inputs, trunk.second: first.relu(), network.action_net: second.relu()}
+    for log_probs in logits.log_softmax(dim=-1).T:
+        at_layers = torch.autograd.grad(log_probs.sum(), (first, second, logits), retain_graph=True)
+        with torch.no_grad():
+            # For one state, a weight's gradient is its input times the gradient at its output.
+            for (layer, layer_inputs), at_layer in zip(layers.items(), at_layers, strict=True):
+                squares = log_probs.exp()[:, None] * at_layer.square() / len(inputs)
+                layer.weight.grad += squares.T @ layer_inputs.square()
+                layer.bias.grad += squares.sum(dim=0)
+    return network.gradient.clone()

@@ -9,7 +9,7 @@ from gymnasium import Space, spaces
 
 from hicore_bench.envs.perception import as_array
 from hicore_bench.errors import HiCoreError
-from hicore_bench.learner import one_hot
+from hicore_bench.learner import one_hot, sparse
 from hicore_bench.sim.jit import kernel
 
 
@@ -48,12 +48,12 @@ class Inputs(ABC):
         """These rows, packed for the methods below."""
 
     @abstractmethod
-    def times(self, packed: Any, matrix: np.ndarray) -> np.ndarray:
-        """`rows @ matrix`"""
+    def layer(self, packed: Any, matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
+        """`relu(rows @ matrix + bias)`, padded to whole lanes."""
 
     @abstractmethod
     def transposed_times(self, packed: Any, matrix: np.ndarray, out: np.ndarray) -> None:
-        """`out[:] = rows.T @ matrix`"""
+        """`out[:] = rows.T @ matrix`, less the padding of `matrix`."""
 
     @abstractmethod
     def unpack(self, packed: Any) -> np.ndarray: ...
@@ -66,29 +66,30 @@ class _VectorInputs(Inputs):
         super().__init__(shape, rows)
         self._values = np.zeros((rows, 0), np.float32)
         self._is_live = np.zeros(shape, bool)
-        self._live = np.zeros(0, np.uintp)
+        self._live = np.zeros(0, np.intp)
 
     def _write(self, rows: slice, batch: np.ndarray) -> None:
         batch = np.ascontiguousarray(batch, np.float32)
         while not _copy_live_columns(batch, self._is_live, self._live, self._values[rows]):
             new = np.flatnonzero(batch.any(axis=0) > self._is_live)
             self._is_live[new] = True
-            self._live = np.append(self._live, new.astype(np.uintp))
-            self._values = np.pad(self._values, ((0, 0), (0, len(new))))
+            self._live = np.append(self._live, new)
+            self._values = np.pad(self._values, ((0, 0), (0, sparse.padded(len(self._live)) - self._values.shape[1])))
 
     def select(self, rows: np.ndarray | slice) -> np.ndarray:
         return self._values[rows] if isinstance(rows, slice) else self._values.take(rows, axis=0)
 
-    def times(self, packed: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-        return packed @ matrix[self._live]
+    def layer(self, packed: np.ndarray, matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
+        return sparse.layer(packed, matrix.take(self._live, axis=0), bias)
 
     def transposed_times(self, packed: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
         out[:] = 0
-        out[self._live] = packed.T @ matrix
+        # The gradient is the sparser factor, so it goes on the left.
+        out[self._live] = sparse.transposed_times(matrix, packed)[: out.shape[1], : len(self._live)].T
 
     def unpack(self, packed: np.ndarray) -> np.ndarray:
         dense = np.zeros((len(packed), *self._shape), np.float32)
-        dense[:, self._live] = packed
+        dense[:, self._live] = packed[:, : len(self._live)]
         return dense
 
 
@@ -100,7 +101,7 @@ def _copy_live_columns(batch: np.ndarray, is_live: np.ndarray, live: np.ndarray,
         for column in range(len(used)):
             used[column] |= np.int32(batch[i, column] != 0)
         for k in range(len(live)):
-            out[i, k] = batch[i, live[k]]
+            out[i, k] = batch[i, np.uintp(live[k])]
     return not (used > is_live).any()
 
 
@@ -119,11 +120,11 @@ class _ImageInputs(Inputs):
     def select(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
         return self._counts[rows], self._columns[rows]
 
-    def times(self, packed: tuple[np.ndarray, np.ndarray], matrix: np.ndarray) -> np.ndarray:
-        return one_hot.times(*packed, matrix)
+    def layer(self, packed: tuple[np.ndarray, np.ndarray], matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
+        return one_hot.layer(*packed, matrix, bias)
 
     def transposed_times(self, packed: tuple[np.ndarray, np.ndarray], matrix: np.ndarray, out: np.ndarray) -> None:
-        one_hot.transposed_times(*packed, matrix, out)
+        out[:] = one_hot.transposed_times(*packed, matrix, len(out))[:, : out.shape[1]]
 
     def unpack(self, packed: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         counts, columns = packed

@@ -1,7 +1,7 @@
 """The network: two ReLU layers under an action head and a value head.
 
-It is a Stable-Baselines3 policy, so hooks can use autograd on it. PPO's own passes skip autograd and the zero
-inputs, and work on the same memory through NumPy.
+It is a Stable-Baselines3 policy, so hooks can use autograd on it. PPO's own passes skip autograd and all zeros,
+and work on the same memory through NumPy.
 """
 
 from math import prod
@@ -14,8 +14,8 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
+from hicore_bench.learner import sparse
 from hicore_bench.learner.inputs import Inputs
-from hicore_bench.sim.jit import vectorised
 from hicore_bench.sim.state import NUM_ACTIONS
 
 
@@ -40,6 +40,10 @@ class Layers(NamedTuple):
     heads_bias: np.ndarray
 
 
+def _no_optimiser(*_: Any, **__: Any) -> None:
+    """The learner has its own, and making one of torch's takes a second of imports."""
+
+
 class Network(ActorCriticPolicy):
     """`weights` and `gradient` are every parameter's as one vector, and share the parameters' memory.
 
@@ -56,9 +60,9 @@ class Network(ActorCriticPolicy):
                 net_arch=[],
                 features_extractor_class=Trunk,
                 features_extractor_kwargs={"width": width},
+                optimizer_class=_no_optimiser,  # type: ignore[arg-type]
             )
-        del self.optimizer  # the learner has its own, over `weights`
-        outputs = NUM_ACTIONS + 1
+        self.width, outputs = width, NUM_ACTIONS + 1
         self._shapes = [(num_inputs, width), (width, width), (outputs, width), (width,), (width,), (outputs,)]
         self.weights = torch.zeros(sum(parameter.numel() for parameter in self.parameters()), requires_grad=True)
         self.gradient = self.weights.grad = torch.zeros_like(self.weights)
@@ -97,37 +101,17 @@ class Network(ActorCriticPolicy):
 
     def run(self, inputs: Inputs, packed: Any) -> tuple[Any, np.ndarray]:
         """What `backpropagate` needs of these rows, and the outputs: the logits, then the value."""
-        first = inputs.times(packed, self._layers.first)
-        _add_bias_and_rectify(first, self._layers.first_bias)
-        second = first @ self._layers.second
-        _add_bias_and_rectify(second, self._layers.second_bias)
-        return (first, second), second @ self._layers.heads.T + self._layers.heads_bias
+        layers = self._layers
+        first = inputs.layer(packed, layers.first, layers.first_bias)
+        second = sparse.layer(first, layers.second, layers.second_bias)
+        return (first, second), sparse.heads(second, layers.heads, layers.heads_bias)
 
     def backpropagate(self, inputs: Inputs, packed: Any, hidden: Any, at_outputs: np.ndarray) -> None:
         """Set `gradient`, from what `run` gave and the loss's gradient at the outputs."""
-        (first, second), gradients = hidden, self._gradients
-        np.matmul(at_outputs.T, second, out=gradients.heads)
+        (first, second), layers, gradients, width = hidden, self._layers, self._gradients, self.width
+        gradients.heads[:] = sparse.transposed_times(at_outputs, second)[:, :width]
         np.einsum("ij->j", at_outputs, out=gradients.heads_bias)
-        at_second = at_outputs @ self._layers.heads
-        _back_through_rectifier(at_second, second, gradients.second_bias)
-        np.matmul(first.T, at_second, out=gradients.second)
-        at_first = at_second @ self._layers.second.T
-        _back_through_rectifier(at_first, first, gradients.first_bias)
+        at_second = sparse.back_to_layer(at_outputs, layers.heads, second, gradients.second_bias)
+        gradients.second[:] = sparse.transposed_times(first, at_second)[:width, :width]
+        at_first = sparse.back_to_layer(at_second, layers.second.T.copy(), first, gradients.first_bias)
         inputs.transposed_times(packed, at_first, gradients.first)
-
-
-@vectorised
-def _add_bias_and_rectify(hidden: np.ndarray, bias: np.ndarray) -> None:
-    for i in range(len(hidden)):
-        for unit in range(len(bias)):
-            hidden[i, unit] = max(hidden[i, unit] + bias[unit], np.float32(0))
-
-
-@vectorised
-def _back_through_rectifier(gradient: np.ndarray, hidden: np.ndarray, bias_gradient: np.ndarray) -> None:
-    bias_gradient[:] = 0
-    for i in range(len(hidden)):
-        for unit in range(len(bias_gradient)):
-            passed = gradient[i, unit] * np.float32(hidden[i, unit] > 0)
-            gradient[i, unit] = passed
-            bias_gradient[unit] += passed

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hicore_bench.sim.jit import inlined, kernel
+from hicore_bench.sim.jit import inlined, kernel, vectorised
 from hicore_bench.sim.state import NUM_ACTIONS
 
 VALUE = NUM_ACTIONS  # the outputs' last column
@@ -50,7 +50,7 @@ def advantages_of(rewards: np.ndarray, values: np.ndarray, ended: np.ndarray, ga
     return advantages[:-1]
 
 
-@kernel
+@vectorised
 def loss_gradient(
     outputs: np.ndarray,
     actions: np.ndarray,

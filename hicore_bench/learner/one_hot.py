@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from hicore_bench.learner.lanes import LANES, add_scaled, load, store, where_positive
+from hicore_bench.learner.sparse import padded, panel
 from hicore_bench.sim import state as st
 from hicore_bench.sim.jit import kernel, vectorised
 
@@ -40,21 +42,24 @@ def encode(cells: np.ndarray, counts: np.ndarray, columns: np.ndarray) -> None:
 
 
 @vectorised
-def times(counts: np.ndarray, columns: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    product = np.zeros((len(counts), matrix.shape[1]), np.float32)
-    for i in range(len(counts)):
-        for k in range(counts[i]):
-            column = columns[i, k]
-            for unit in range(matrix.shape[1]):
-                product[i, unit] += matrix[column, unit]
-    return product
+def layer(counts: np.ndarray, columns: np.ndarray, matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    result = np.empty((len(counts), padded(len(bias))), np.float32)
+    for first in range(0, len(bias), LANES):
+        weights, biases = panel(matrix, first), panel(bias.reshape(1, -1), first)
+        for i in range(len(counts)):
+            total = load(biases, 0, 0)
+            for k in range(counts[i]):
+                total = add_scaled(total, 1, load(weights, columns[i, k], 0))
+            store(result, i, first, where_positive(total, total))
+    return result
 
 
 @vectorised
-def transposed_times(counts: np.ndarray, columns: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
-    out[:] = 0
-    for i in range(len(counts)):
-        for k in range(counts[i]):
-            column = columns[i, k]
-            for unit in range(matrix.shape[1]):
-                out[column, unit] += matrix[i, unit]
+def transposed_times(counts: np.ndarray, columns: np.ndarray, other: np.ndarray, num_columns: int) -> np.ndarray:
+    sums = np.zeros((num_columns, other.shape[1]), np.float32)
+    for first in range(0, other.shape[1], LANES):
+        for i in range(len(counts)):
+            lanes = load(other, i, first)
+            for k in range(counts[i]):
+                store(sums, columns[i, k], first, add_scaled(load(sums, columns[i, k], first), 1, lanes))
+    return sums

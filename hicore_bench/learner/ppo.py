@@ -11,6 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from hicore_bench.envs.perception import as_array
 from hicore_bench.errors import HiCoreError
+from hicore_bench.learner.adam import Adam
 from hicore_bench.learner.device import DevicePasses, torch_device
 from hicore_bench.learner.inputs import Inputs, input_size, make_inputs
 from hicore_bench.learner.network import Network
@@ -68,7 +69,8 @@ class Learner:
         self.reset_optimiser()
 
     def reset_optimiser(self) -> None:
-        self._optimiser = torch.optim.Adam([self.network.weights], self.settings.learning_rate, eps=1e-5, fused=True)
+        weights, gradient = self.network.weights.detach().numpy(), self.network.gradient.numpy()
+        self._optimiser = Adam(weights, gradient, self.settings.learning_rate, self.settings.max_grad_norm)
 
     @one_thread()
     def train(
@@ -144,7 +146,6 @@ class Learner:
                     extra.backward()
                 if (mask := hooks.gradient_mask()) is not None:
                     network.gradient *= mask
-                network.gradient *= min(1.0, settings.max_grad_norm / (network.gradient.norm().item() + 1e-6))
                 self._optimiser.step()
                 diagnostics.append(measures)
         explained = 1 - rollout.advantages.var() / (rollout.returns.var() + 1e-12)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hicore_bench.sim import state as st
-from hicore_bench.sim.images import is_solid, offset_from_agent
+from hicore_bench.sim.images import Viewpoint, is_solid, offset_from_agent, viewpoint_of
 from hicore_bench.sim.jit import inlined, kernel
 
 REACH = 2
@@ -31,8 +31,10 @@ def blocked_index(ahead: int, right: int) -> int:
 
 
 @inlined
-def _describe_object(features: np.ndarray, start: int, state: np.ndarray, cell: int, blocks: bool) -> None:
-    ahead, right = offset_from_agent(state, cell)
+def _describe_object(features: np.ndarray, start: int, viewpoint: Viewpoint, cell: int, blocks: bool) -> None:
+    ahead, right = offset_from_agent(viewpoint, cell)
+    # Without a branch, which would be mispredicted: a far object's mark lands on an entry that is written next.
+    features[blocked_index(ahead, right) if max(abs(ahead), abs(right)) <= REACH else start + PRESENT] = blocks
     features[start + PRESENT] = 1
     features[start + AHEAD] = ahead * OFFSET_SCALE
     features[start + RIGHT] = right * OFFSET_SCALE
@@ -40,8 +42,6 @@ def _describe_object(features: np.ndarray, start: int, state: np.ndarray, cell: 
     features[start + RIGHT_SIGN] = min(max(right, -1), 1)
     features[start + FACED] = (ahead == 1) & (right == 0)
     features[start + IN_LINE] = (ahead > 0) & (right == 0)
-    if max(abs(ahead), abs(right)) <= REACH:
-        features[blocked_index(ahead, right)] = blocks
 
 
 @kernel
@@ -49,17 +49,18 @@ def write_features(terrain: np.ndarray, states: np.ndarray, batch: np.ndarray) -
     """Fill a batch of zeros."""
     for i in range(len(states)):
         state, features = states[i], batch[i]
+        viewpoint = viewpoint_of(state)
         for ahead in range(-REACH, REACH + 1):
             for right in range(-REACH, REACH + 1):
-                features[blocked_index(ahead, right)] = is_solid(terrain, state, ahead, right)
+                features[blocked_index(ahead, right)] = is_solid(terrain, viewpoint, ahead, right)
         if state[st.CARRYING] != st.NONE:
             features[CARRIED + state[st.CARRYING]] = 1
         for colour in range(st.NUM_COLOURS):
             key, door = state[st.KEYS + colour], state[st.DOORS + colour]
             if key != st.NONE:
-                _describe_object(features, KEYS + colour * OBJECT_SIZE, state, key, True)
+                _describe_object(features, KEYS + colour * OBJECT_SIZE, viewpoint, key, True)
             if door != st.NONE:
                 locked = not state[st.OPENED] >> colour & 1
                 doors = LOCKED_DOORS if locked else OPEN_DOORS
-                _describe_object(features, doors + colour * OBJECT_SIZE, state, door, locked)
-        _describe_object(features, TARGET, state, state[st.TARGET], False)
+                _describe_object(features, doors + colour * OBJECT_SIZE, viewpoint, door, locked)
+        _describe_object(features, TARGET, viewpoint, state[st.TARGET], False)

@@ -8,21 +8,35 @@ from hicore_bench.sim.jit import inlined, kernel
 VIEW = 7
 VIEW_AGENT = (VIEW // 2, VIEW - 1)
 
+Viewpoint = tuple[int, int, int]  # the agent's cell, and its step forwards in x and y
+
 
 @inlined
-def offset_from_agent(state: np.ndarray, cell: int) -> tuple[int, int]:
+def viewpoint_of(state: np.ndarray) -> Viewpoint:
+    direction = state[st.DIRECTION] & 3
+    return state[st.AGENT] + 0, st.DX[direction], st.DY[direction]
+
+
+@inlined
+def _coordinates(cell: int) -> tuple[int, int]:
+    # Unsigned, so that division is a shift, and an index needs no check for a negative one.
+    return np.uintp(cell) // np.uintp(st.STRIDE), np.uintp(cell) % np.uintp(st.STRIDE)  # type: ignore[return-value]
+
+
+@inlined
+def offset_from_agent(viewpoint: Viewpoint, cell: int) -> tuple[int, int]:
     """How far a cell lies ahead of the agent, and to its right."""
-    x = cell // st.STRIDE - state[st.AGENT] // st.STRIDE
-    y = cell % st.STRIDE - state[st.AGENT] % st.STRIDE
-    dx, dy = st.DX[state[st.DIRECTION]], st.DY[state[st.DIRECTION]]
+    agent, dx, dy = viewpoint
+    (cell_x, cell_y), (agent_x, agent_y) = _coordinates(cell), _coordinates(agent)
+    x, y = int(np.intp(cell_x - agent_x)), int(np.intp(cell_y - agent_y))
     return x * dx + y * dy, y * dx - x * dy
 
 
 @inlined
-def is_solid(terrain: np.ndarray, state: np.ndarray, ahead: int, right: int) -> bool:
+def is_solid(terrain: np.ndarray, viewpoint: Viewpoint, ahead: int, right: int) -> bool:
     """Whether the terrain at an offset from the agent is a wall or a door's slot."""
-    direction = state[st.DIRECTION]
-    cell = state[st.AGENT] + ahead * st.MOVES[direction] + right * st.MOVES[(direction + 1) & 3]
+    agent, dx, dy = viewpoint
+    cell = agent + ahead * (dx * st.STRIDE + dy) + right * (dx - dy * st.STRIDE)
     # Cells off the map wrap round, to a wall or to a cell that the outer wall hides.
     return terrain[cell & (st.NUM_CELLS - 1)] != st.FLOOR
 
@@ -53,10 +67,11 @@ def draw_grids(background: np.ndarray, states: np.ndarray, grids: np.ndarray, wi
         for column in range(st.TARGET, st.STATE_SIZE):
             cell = state[column]
             if cell != st.NONE:
-                _paint(grids, i, cell // st.STRIDE, cell % st.STRIDE, _encode(state, column))
+                x, y = _coordinates(cell)
+                _paint(grids, i, x, y, _encode(state, column))
         if with_agent:
-            agent = (st.AGENT_TYPE, state[st.CARRYING] + 1, state[st.DIRECTION] + 0)
-            _paint(grids, i, state[st.AGENT] // st.STRIDE, state[st.AGENT] % st.STRIDE, agent)
+            x, y = _coordinates(state[st.AGENT])
+            _paint(grids, i, x, y, (st.AGENT_TYPE, state[st.CARRYING] + 1, state[st.DIRECTION] + 0))
 
 
 @inlined
@@ -82,13 +97,14 @@ def draw_views(terrain: np.ndarray, states: np.ndarray, views: np.ndarray) -> No
     agent_x, agent_y = VIEW_AGENT
     for i in range(len(states)):
         state = states[i]
+        viewpoint = viewpoint_of(state)
         for x in range(VIEW):
             for y in range(VIEW):
-                solid = is_solid(terrain, state, agent_y - y, x - agent_x)
+                solid = is_solid(terrain, viewpoint, agent_y - y, x - agent_x)
                 _paint(views, i, x, y, (st.WALL_TYPE, st.WALL_COLOUR, 0) if solid else (st.EMPTY_TYPE, 0, 0))
         for column in range(st.TARGET, st.STATE_SIZE):
             if state[column] != st.NONE:
-                ahead, right = offset_from_agent(state, state[column])
+                ahead, right = offset_from_agent(viewpoint, state[column])
                 if 0 <= ahead < VIEW and abs(right) <= agent_x:
                     _paint(views, i, agent_x + right, agent_y - ahead, _encode(state, column))
         _hide_unseen(views, i)

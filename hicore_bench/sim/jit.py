@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,14 +10,12 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
-
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     """Compile on first use, and keep the machine code on disk."""
-    # numba only notices edits to the function's own file, but kernels inline code from their neighbours.
-    function.__qualname__ += f"_{_SOURCES:08x}"
-    return numba.njit(cache=True, error_model="numpy")(function)
+    # numba only notices edits to the function's own file, but kernels inline code from beside them and from here.
+    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent):08x}"
+    return numba.njit(cache=True, error_model="numpy", **options)(function)
 
 
 def inlined(function: Function) -> Function:
@@ -26,4 +25,10 @@ def inlined(function: Function) -> Function:
 
 def vectorised(function: Function) -> Function:
     """A kernel of float loops, which may be reordered and fused. Other threads run beside it."""
-    return numba.njit(cache=True, error_model="numpy", fastmath=True, nogil=True)(function)
+    return kernel(function, fastmath=True, nogil=True)
+
+
+@cache
+def _digest(folder: Path) -> int:
+    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return zlib.crc32(b"".join(file.read_bytes() for file in files))

@@ -4,6 +4,8 @@ A cell is the number `x * STRIDE + y`. The terrain, shared by all levels of a ta
 Everything that differs between levels or changes in an episode is one row of integers: a state.
 """
 
+import numpy as np
+
 from hicore_bench.tasks.spec import COLOURS, MAX_SIDE
 
 NUM_COLOURS = len(COLOURS)
@@ -22,10 +24,10 @@ STATE_SIZE = DOORS + NUM_COLOURS
 LEFT, RIGHT, FORWARD, PICKUP, TOGGLE = range(5)
 NUM_ACTIONS = 5
 
-# Minigrid's directions are east, south, west, north.
-DX = (1, 0, -1, 0)
-DY = (0, 1, 0, -1)
-MOVES = tuple(dx * STRIDE + dy for dx, dy in zip(DX, DY, strict=True))
+# Minigrid's directions are east, south, west, north. Arrays, since a kernel branches to index a tuple.
+DX = np.array([1, 0, -1, 0])
+DY = np.array([0, 1, 0, -1])
+MOVES = DX * STRIDE + DY
 
 # Minigrid's encoding of a cell is (type, colour, status).
 UNSEEN_TYPE, EMPTY_TYPE, WALL_TYPE, DOOR_TYPE, KEY_TYPE, TARGET_TYPE, AGENT_TYPE = 0, 1, 2, 4, 5, 8, 10

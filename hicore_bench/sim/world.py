@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hicore_bench.sim import state as st
-from hicore_bench.sim.images import draw_grids
+from hicore_bench.sim.images import VIEW, draw_grids, draw_views
 from hicore_bench.sim.levels import place
 from hicore_bench.tasks.spec import COLOURS, START_ROOM, Cell, TaskSpec
 
@@ -52,3 +52,8 @@ class World:
         grids = np.empty((len(states), *self.background.shape), np.uint8)
         draw_grids(self.background, states, grids, with_agent)
         return grids
+
+    def views(self, states: np.ndarray) -> np.ndarray:
+        views = np.empty((len(states), VIEW, VIEW, 3), np.uint8)
+        draw_views(self.terrain, states, views)
+        return views

@@ -20,10 +20,7 @@ def test_a_deterministic_policy_scores_the_same_at_any_batch_size():
     levels = EVALUATION_LEVELS[:12]
     whole, *parts = (
         np.concatenate(
-            [
-                Evaluator(TASKS["Task1"], "grid", levels[i : i + size]).episode_scores(moody_solver)
-                for i in range(0, 12, size)
-            ]
+            [Evaluator(TASKS["Task1"], "grid", levels[i : i + size]).play(moody_solver)[0] for i in range(0, 12, size)]
         )
         for size in (12, 5, 1)
     )
@@ -39,7 +36,7 @@ def test_a_score_is_the_return_over_the_solvers():
         waited.append(True)
         return [4 if len(waited) <= 10 else solve(grid)[0] for grid in grids]
 
-    scores = Evaluator(TASKS["Task1"], "grid").episode_scores(slow_solver)
+    scores, _ = Evaluator(TASKS["Task1"], "grid").play(slow_solver)
     assert scores == pytest.approx([(1 - 0.9 * (n + 10) / 256) / (1 - 0.9 * n / 256) for n in lengths])
 
 

@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import hicore_bench
 from hicore_bench import HiCoreError
-from hicore_bench.harness.jobs import SeedCrashed
+from hicore_bench.harness.jobs import SeedCrashed, jobs_for
 from tests.support import Wanderer, measured
 
 AGENT_FILE = """
@@ -225,3 +225,8 @@ def test_a_newer_format_or_a_damaged_record_is_refused_by_name(run):
     Path("out/config.json").write_text('{"format": 2}')
     with pytest.raises(HiCoreError, match="has format 2"):
         run(Wanderer, out="out")
+
+
+@pytest.mark.parametrize(("seeds", "cores", "jobs"), [(5, 1, 1), (5, 2, 3), (4, 2, 2), (5, 4, 5), (5, 8, 8), (7, 2, 2)])
+def test_default_jobs_keep_the_cores_busy_to_the_end(seeds, cores, jobs):
+    assert jobs_for(seeds, cores) == jobs
