@@ -1,6 +1,6 @@
 """How long a user waits for everything but stepping and training, as Markdown tables. Use a quiet machine, with Linux.
 
-python benchmarks/waits.py [starts] [solver] [agents] [growth] [jobs]
+python benchmarks/waits.py [starts] [solver] [agents] [plans] [growth] [jobs]
 """
 
 import os
@@ -10,16 +10,18 @@ import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import gymnasium as gym
 import numpy as np
 from timing import seconds, usual_seconds
 
 import hicore_bench
+from hicore_agent.download import model_folder
+from hicore_agent.llm.local import LocalModel
+from hicore_agent.planner import ModelPlanner, Question
+from hicore_agent.settings import DEFAULT_MODEL
 from hicore_bench.envs.vector import HiCoreVectorEnv
 from hicore_bench.harness.agents import registered_agents
-from hicore_bench.harness.evaluation import Evaluator
 from hicore_bench.tasks.catalogue import TASKS
 from hicore_bench.tasks.spec import TaskSpec
 
@@ -36,9 +38,9 @@ def evaluate(*arguments: str, **environment: str) -> None:
         python("-m", "hicore_bench.evaluate", "--quiet", "--out", out, *arguments, **environment)
 
 
-def run(agent: str, **options: object) -> None:
+def run(agent: str, **options: object) -> dict:
     with TemporaryDirectory() as out:
-        hicore_bench.run(agent, **{"seeds": [100], "out": out, "quiet": True, "jobs": 1} | options)
+        return hicore_bench.run(agent, **{"seeds": [100], "out": out, "quiet": True, "jobs": 1} | options)
 
 
 def starts() -> None:
@@ -75,24 +77,22 @@ def solver() -> None:
 
 
 def agents() -> None:
-    print("| agent | seconds | steps a second | evaluation's share at the official steps |\n|---|---|---|---|")
-    evaluations: list[float] = []
-
-    def timed(*arguments: object, evaluate: Callable = Evaluator.evaluate) -> object:
-        outcomes = []
-        evaluations.append(seconds(lambda: outcomes.append(evaluate(*arguments))))
-        return outcomes[0]
-
-    run("ft", steps=1000)
+    print("| agent | seconds | steps a second |\n|---|---|---|")
+    run("hicore-skills", steps=1000, llm="oracle")
     for agent in sorted(registered_agents().keys() - {"random", "solver"}):
-        evaluations.clear()
         llm = "oracle" if agent.startswith("hicore") else None
-        with patch.object(Evaluator, "evaluate", timed), TemporaryDirectory() as out:
-            options = {"sequence": "large4", "seeds": [100], "steps": AGENT_STEPS, "llm": llm, "quiet": True}
-            whole = hicore_bench.run(agent, out=out, **options)["runs"][0]["wall_seconds"]
-        # A run makes as many evaluations whatever its steps, and short training makes them their longest.
-        share = sum(evaluations) / (sum(evaluations) + (whole - sum(evaluations)) * 5_000_000 / AGENT_STEPS)
-        print(f"| `{agent}` | {whole:.1f} | {4 * AGENT_STEPS / whole:,.0f} | {share:.1%} |", flush=True)
+        (record,) = run(agent, sequence="large4", steps=AGENT_STEPS, llm=llm)["runs"]
+        taken = record["wall_seconds"]
+        print(f"| `{agent}` | {taken:.1f} | {sum(record['env_steps']) / taken:,.0f} |", flush=True)
+
+
+def plans() -> None:
+    print("| plan | seconds |\n|---|---|")
+    planner = ModelPlanner(LocalModel(model_folder(DEFAULT_MODEL)))
+    asked = {"Task1, with the instructions to read": "Task1", "Task1": "Task1", "Task4": "Task4"}
+    for seed, (label, task) in enumerate(asked.items(), start=100):
+        question = Question(hicore_bench.describe(task, seed))
+        print(f"| {label} | {seconds(partial(planner.plan, question)):.1f} |", flush=True)
 
 
 def step_envs(count: int) -> None:
@@ -137,7 +137,7 @@ def jobs() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (starts, solver, agents, growth, jobs)}
+    parts = {part.__name__: part for part in (starts, solver, agents, plans, growth, jobs)}
     for name in sys.argv[1:] or parts:
         parts[name]()
         print()

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -72,36 +71,41 @@ class _FeaturePercept(Percept):
         return self._batch[:, ft.BLOCKED_AHEAD] > 0
 
 
+@kernel
+def _read_images(images: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each image: the carried colour, the cell ahead, and by colour whether that door is open."""
+    count, width, height, _ = images.shape
+    carried, ahead = np.empty(count, np.int64), np.empty((count, 3), np.uint8)
+    opened = np.zeros((st.NUM_COLOURS, count), np.bool_)
+    cells = images.reshape(count, width * height, 3)
+    for i in range(count):
+        # The partial view shows no agent, but what it carries, and it always faces up.
+        agent, forward = min(VIEW_AGENT[0] * height + VIEW_AGENT[1], width * height - 1), -1
+        carried[i] = cells[i, agent, 1] if cells[i, agent, 0] == st.KEY_TYPE else st.NONE
+        for cell in range(width * height):
+            if cells[i, cell, 0] >= st.DOOR_TYPE:
+                kind, colour, status = cells[i, cell, 0], cells[i, cell, 1], cells[i, cell, 2]
+                if kind == st.DOOR_TYPE:
+                    opened[colour % st.NUM_COLOURS, i] = status == st.OPEN_STATUS
+                elif kind == st.AGENT_TYPE:
+                    agent, forward, carried[i] = cell, st.DX[status & 3] * height + st.DY[status & 3], colour - 1
+        for part in range(3):
+            ahead[i, part] = cells[i, (agent + forward) % (width * height), part]
+    return carried, ahead, opened
+
+
 class _ImagePercept(Percept):
-    """The whole grid, which shows the agent, or the partial view, where the agent's cell shows what it carries."""
+    """The whole grid or the partial view."""
 
     def __init__(self, images: np.ndarray) -> None:
         super().__init__(images)
-        rows = np.arange(len(images))
-        self._types = images[..., 0].reshape(len(images), -1)
-        x, y = np.divmod((self._types == st.AGENT_TYPE).argmax(axis=1), images.shape[2])
-        agent = images[rows, x, y].astype(np.int64)
-        if agent[0, 0] == st.AGENT_TYPE:
-            self._carried = agent[:, 1] - 1
-            self._ahead = images[rows, x + st.DX[agent[:, 2]], y + st.DY[agent[:, 2]]]
-        else:
-            own_cell = images[:, VIEW_AGENT[0], VIEW_AGENT[1]].astype(np.int64)
-            self._carried = np.where(own_cell[:, 0] == st.KEY_TYPE, own_cell[:, 1], st.NONE)
-            self._ahead = images[:, VIEW_AGENT[0], VIEW_AGENT[1] - 1]
-
-    @cached_property
-    def _open_doors(self) -> np.ndarray:
-        rows, cells = np.divmod(np.flatnonzero(self._types == st.DOOR_TYPE), self._types.shape[1])
-        _, colours, statuses = self._batch.reshape(len(self._batch), -1, 3)[rows, cells].T
-        open_doors = np.zeros((len(self._batch), st.NUM_COLOURS), bool)
-        open_doors[rows, colours] = statuses == st.OPEN_STATUS
-        return open_doors
+        self._carried, self._ahead, self._opened = _read_images(np.ascontiguousarray(images, np.uint8))
 
     def carries(self, colour: int) -> np.ndarray:
         return self._carried == colour
 
     def sees_open_door(self, colour: int) -> np.ndarray:
-        return self._open_doors[:, colour]
+        return self._opened[colour]
 
     def faces_key(self, colour: int) -> np.ndarray:
         return (self._ahead == (st.KEY_TYPE, colour, 0)).all(axis=1)
@@ -148,7 +152,7 @@ def perceive(observations: Any) -> Percept:
     batch = as_array(observations)
     if batch.ndim == 2 and batch.shape[1] == ft.NUM_FEATURES:
         return _FeaturePercept(batch)
-    if batch.ndim == 4 and batch.shape[3] == 3:
+    if batch.ndim == 4 and batch.shape[3] == 3 and all(batch.shape[1:]):
         return _ImagePercept(batch)
     if batch.ndim == 1 and batch.dtype.kind == "U":
         return _TextPercept(batch)

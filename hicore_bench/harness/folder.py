@@ -30,6 +30,7 @@ class SeedRecord:
     env_steps: list[int] = field(default_factory=list)
     cut_short: list[bool] = field(default_factory=list)
     wall_seconds: float = 0.0
+    evaluation_seconds: float = 0.0
     stats: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
 

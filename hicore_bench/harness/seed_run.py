@@ -116,12 +116,13 @@ class SeedRun:
 
     def _evaluate(self, task: Task, training: Task) -> Outcome:
         budget = self._budgets[training.index]
-        budget.evaluating = True
+        budget.evaluating, started = True, time.perf_counter()
         try:
             with borrowed_globals(task.eval_seed):
                 outcome = self._evaluator(task.index).evaluate(self._agent.policy(task))
         finally:
             budget.evaluating = False
+        self._record.evaluation_seconds += time.perf_counter() - started
         training.log(f"score/{task.index + 1}-{self._config.tasks[task.index].name}", outcome.score)
         return outcome
 

@@ -92,7 +92,8 @@ def back_to_layer(rows: np.ndarray, matrix: np.ndarray, hidden: np.ndarray, at_b
             passed = where_positive(load(hidden, i, first), _add_row_times(zeros(), rows, i, columns))
             store(result, i, first, passed)
             store(sums, 0, first, add_scaled(load(sums, 0, first), 1, passed))
-    at_bias[:] = sums[0, : len(at_bias)]
+    for unit in range(len(at_bias)):  # a slice would take two more seconds to compile
+        at_bias[unit] = sums[0, unit]
     return result
 
 
