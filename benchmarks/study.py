@@ -1,34 +1,39 @@
-"""The paper's agents and the baselines on `hicore4` at the official settings, as Markdown tables. It resumes.
+"""The published runs that `hicore reproduce` doesn't make. They go beside its own, in `runs/`. It resumes.
 
-python benchmarks/study.py
+python benchmarks/study.py [--jobs N]
 """
 
+import argparse
 from pathlib import Path
-from typing import Any
 
-import hicore_bench
-from hicore_bench.harness.results import METRICS
+from hicore_bench.study import SG, PlannedRun, carry_out
 
-BASELINES = ["sg", "ft", "ft-l2", "packnet", "ewc", "replay"]
-HICORE = ["hicore", "hicore-plans", "hicore-once", "hicore-sg", "hicore-ft"]
-TRACKS = {"sparse": [*HICORE, *BASELINES, "random", "solver"], "shaped": BASELINES}
-
-
-def cells(results: dict[str, Any]) -> str:
-    intervals = [results["metrics"][name] for name in METRICS]
-    texts = [f"{one['mean']:z.3f} ± {one['high'] - one['mean']:.3f}" if one else "-" for one in intervals]
-    texts.append(" ".join(f"{run['metrics']['A_N']:.2f}" for run in results["runs"]))
-    texts.append(" ".join(map(str, results["solved"])))
-    return " | ".join(texts)
-
-
-def main() -> None:
-    for reward, agents in TRACKS.items():
-        print(f"\n| {reward} track | {' | '.join(METRICS)} | A_N by seed | seeds solving Task1-4 |\n{'|---' * 7}|")
-        for agent in agents:
-            out = Path("runs", f"{agent}-{reward}")
-            print(f"| `{agent}` | {cells(hicore_bench.run(agent, reward=reward, out=out, quiet=True))} |", flush=True)
-
+OUT = Path("runs")
+SHAPED_SG, SKILLS = PlannedRun("sg", reward="shaped"), PlannedRun("hicore-skills")
+SHAPED = (
+    SHAPED_SG,
+    *(PlannedRun(name, reward="shaped", reference=SHAPED_SG) for name in ("ft", "ft-l2", "packnet", "ewc", "replay")),
+)
+FROZEN = (
+    PlannedRun("hicore-skills", settings={"freeze_after": 1}),
+    PlannedRun("hicore-skills", "large4", settings={"library": (OUT / SKILLS.name).as_posix(), "freeze_after": 0}),
+)
+RUNS = (
+    SKILLS,
+    *FROZEN,
+    *SHAPED,
+    PlannedRun("hicore-skills", "long20"),
+    PlannedRun("hicore-skills", "decoy4"),
+    *(PlannedRun("hicore", "decoy4", control=control) for control in ("oracle", "all-goals")),
+    *(PlannedRun(name, reference=SG) for name in ("ewc", "replay")),
+    PlannedRun("random"),
+    PlannedRun("solver", obs="grid"),
+    *(PlannedRun(name, "decoy4") for name in ("sg", "hicore")),
+    *(PlannedRun(name, "long20", "shaped") for name in ("ft", "packnet")),
+)
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--jobs", type=int)
+    for folder in carry_out(RUNS, OUT, jobs=parser.parse_args().jobs):
+        print(f"Finished {folder}", flush=True)

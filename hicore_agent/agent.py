@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar
 from weakref import finalize
@@ -16,7 +17,7 @@ from hicore_agent.library import NetworkShape, find_library, read_library
 from hicore_agent.rewards import GoalRewards
 from hicore_agent.services import Services, remote_planner, start_services
 from hicore_agent.settings import HiCoreSettings
-from hicore_bench.errors import HiCoreError
+from hicore_bench.errors import HiCoreError, missing_extra
 from hicore_bench.harness.agents import Profile
 from hicore_bench.harness.config import RunConfig
 from hicore_bench.harness.task import Task
@@ -55,6 +56,10 @@ class HiCoreAgent(PPOAgent):
     def check_run(cls, config: RunConfig, seeds: Sequence[int]) -> Profile:
         profile = super().check_run(config, seeds)
         settings: Any = cls.Settings.read(config.settings)
+        # These load later, in other processes.
+        for package in ("faiss", "transformers", *["openai"] * settings.llm.startswith("openai:")):
+            if not find_spec(package):
+                raise missing_extra(f"The agent {config.agent}", package, "agents")
         if settings.llm in CONTROLS:
             profile = replace(profile, control=f"{settings.llm} plans, no language model")
         elif settings.llm.startswith("openai:"):

@@ -9,6 +9,7 @@ from typing import Any
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
 from huggingface_hub.utils import disable_progress_bars
+from safetensors import SafetensorError, safe_open
 
 from hicore_bench.errors import HiCoreError
 from hicore_bench.files import read_json
@@ -22,7 +23,21 @@ def model_folder(name: str) -> Path:
     folder = Path(name).resolve() if Path(name).is_dir() else _from_hub(name)
     if not _is_whole(folder):
         raise HiCoreError(f"The model {name} lacks a tokenizer or safetensors weights; other formats are not loaded.")
+    try:
+        _check_files(folder)
+    except HiCoreError as error:
+        raise HiCoreError(f"{error} Get it again, as with `hf download {name} --force-download`.") from None
     return folder
+
+
+def _check_files(folder: Path) -> None:
+    for file in ("config.json", "tokenizer.json", "tokenizer_config.json"):
+        read_json(folder / file, dict)
+    for weights in folder.glob("*.safetensors"):
+        try:
+            safe_open(weights, "numpy")
+        except SafetensorError as error:
+            raise HiCoreError(f"{weights} is damaged: {error}.") from None
 
 
 def _from_hub(name: str) -> Path:

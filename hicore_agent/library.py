@@ -8,12 +8,13 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from hicore_agent.feedback import Feedback
 from hicore_agent.goals import Goal
 from hicore_bench.errors import HiCoreError
-from hicore_bench.files import read_json, write_json
+from hicore_bench.files import read_json, write_bytes, write_json
+from hicore_bench.harness import checkpoints
 from hicore_bench.harness.folder import RunFolder
 
 INDEX_FILE, ARRAYS_FILE = "library.json", "library.safetensors"
@@ -90,7 +91,7 @@ class Library:
     def save(self, folder: Path) -> None:
         arrays = {f"embedding/{task}": vector for task, vector in self._embeddings.items()}
         arrays |= {f"network/{task}": weights for task, (_, weights) in self._networks.items()}
-        save_file(arrays, folder / ARRAYS_FILE)
+        write_bytes(folder / ARRAYS_FILE, save(arrays))
         shapes = {task: shape for task, (shape, _) in self._networks.items()}
         write_json(
             folder / INDEX_FILE,
@@ -105,6 +106,8 @@ def read_library(
     folder: Path,
 ) -> tuple[dict[str, Experience], dict[str, np.ndarray], dict[str, StoredNetwork]]:
     index = read_json(folder / INDEX_FILE, _Index, FORMAT)
+    if damage := checkpoints.damage(folder):
+        raise HiCoreError(f"{damage}. A copy of the folder elsewhere is read without that check.")
     experiences = {experience.task_id: experience for experience in index.experiences}
     try:
         arrays = load_file(folder / ARRAYS_FILE)

@@ -23,6 +23,11 @@ def unknown_setting(name: str, known: Iterable[str]) -> HiCoreError:
     return unknown("setting", name, known)
 
 
+def missing_extra(user: str, package: str, extra: str) -> HiCoreError:
+    # HiCore is installed by now, so pip only adds the extra's packages.
+    return HiCoreError(f'{user} needs {package}. Install the `{extra}` extra: pip install "hicore-bench[{extra}]"')
+
+
 def whole_number(name: str, value: object, least: int, most: int = 10**12) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         raise HiCoreError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")

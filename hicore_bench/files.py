@@ -1,7 +1,10 @@
 """Files that are whole or absent, and JSON that is checked when read."""
 
+import errno
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -12,6 +15,11 @@ from pydantic_core import to_jsonable_python
 from hicore_bench.errors import HiCoreError
 
 T = TypeVar("T")
+_DRAFT = ".hicore-draft"
+
+
+class NewerFormat(HiCoreError):
+    pass
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -19,7 +27,7 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def write_bytes(path: Path, data: bytes) -> None:
-    draft = path.with_name(f".{path.name}.{uuid4().hex}")
+    draft = path.with_name(f".{path.name}.{uuid4().hex}{_DRAFT}")
     try:
         with draft.open("wb") as file:
             file.write(data)
@@ -30,16 +38,40 @@ def write_bytes(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def remove_drafts(folder: Path) -> None:
+    """Those that a killed process left. Nothing may be writing here."""
+    for draft in folder.rglob(f".*{_DRAFT}"):
+        draft.unlink()
+
+
+@contextmanager
+def naming_a_full_disk(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise HiCoreError(
+            f"Can't write to {error.filename or folder}: {error.strerror}. Finished work is kept. "
+            "Free some space, and the same command resumes."
+        ) from None
+
+
 def read_json(path: Path, kind: type[T], newest_format: int | None = None) -> T:
     try:
-        data = json.loads(path.read_bytes())
+        return parse_json(path.read_bytes(), path, kind, newest_format)
     except OSError as error:
         raise HiCoreError(f"Can't read {path}: {error.strerror}.") from None
-    except ValueError as error:
+
+
+def parse_json(text: bytes, path: Path, kind: type[T], newest_format: int | None = None) -> T:
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError) as error:
         raise HiCoreError(f"{path} is damaged: {error}.") from None
     found = data.get("format") if isinstance(data, dict) else None
     if newest_format and isinstance(found, int) and found > newest_format:
-        raise HiCoreError(f"{path} has format {found}, and this version reads up to {newest_format}. Upgrade HiCore.")
+        raise NewerFormat(f"{path} has format {found}, and this version reads up to {newest_format}. Upgrade HiCore.")
     try:
         return TypeAdapter(kind).validate_python(data)
     except ValidationError as error:

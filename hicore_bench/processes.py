@@ -7,21 +7,35 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.managers import BaseManager
 from pkgutil import resolve_name
 from typing import Any
 
 import psutil
-from loky.backend import get_context
+from loky.backend import get_context, resource_tracker
 
 from hicore_bench.errors import HiCoreError
 from hicore_bench.threads import ONE_THREAD
 
 CONTEXT = get_context("loky")
+
+
+@contextmanager
+def deaf_to_interrupts() -> Iterator[None]:
+    """Around a child's start. It inherits the blocked signal, so Ctrl-C can't break its imports with a traceback."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it unblocks the signal
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def follow_parent(parent_id: int) -> None:
@@ -95,7 +109,8 @@ class Host:
         self._manager: Any = _Manager(ctx=CONTEXT)
 
     def __enter__(self) -> "Host":
-        self._manager.start(_start_host, (os.getpid(), self._environment))
+        with deaf_to_interrupts():
+            self._manager.start(_start_host, (os.getpid(), self._environment))
         return self
 
     def __exit__(self, *exception: object) -> None:

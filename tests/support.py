@@ -58,6 +58,22 @@ class Wanderer:
         return lambda observations: (action_masks(observations) * generator.random((100, 5)) * PREFERENCES).argmax(1)
 
 
+class Saving(Wanderer):
+    interrupt_at, trained = None, ()
+
+    def learn(self, task):
+        Saving.trained += (task.index,)
+        super().learn(task)
+        if task.index == Saving.interrupt_at:
+            raise KeyboardInterrupt
+
+    def save(self, folder):
+        (folder / "total").write_text(str(self.total))
+
+    def load(self, folder):
+        self.total = int((folder / "total").read_text())
+
+
 PREFERENCES = np.array([1, 1, 3, 9, 9])
 
 

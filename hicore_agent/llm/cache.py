@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import sys
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -22,9 +23,12 @@ class ReplyCache:
         self._folder = Path(os.environ.get("HICORE_CACHE") or user_cache_path("hicore")) / "replies"
 
     def get(self, request: Request) -> Reply | None:
-        with suppress(HiCoreError):
+        try:
             return replace(read_json(self._path(request), Reply), cached=True)
-        return None
+        except HiCoreError as error:
+            if os.path.exists(self._path(request)):
+                print(f"{error} The model is asked again.", file=sys.stderr)
+            return None
 
     def put(self, request: Request, reply: Reply) -> None:
         if not reply.cached:

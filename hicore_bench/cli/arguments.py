@@ -20,7 +20,11 @@ class Parser(argparse.ArgumentParser):
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Name a mistyped flag first: it is the cause when a required one seems to be missing."""
-        if not self._subparsers:
+        if self._subparsers:
+            commands = self._subparsers._group_actions[0].choices or ()
+            if args and not args[0].startswith("-") and args[0] not in commands:
+                raise unknown("command", args[0], commands)
+        else:
             for flag in (word.partition("=")[0] for word in args if word.startswith("--")):
                 if flag not in self._option_string_actions:
                     raise unknown("flag", flag, self._option_string_actions)
@@ -35,8 +39,15 @@ def report_errors(command: Command) -> Callable[..., int]:
         except HiCoreError as error:
             print(f"hicore: {error}", file=sys.stderr)
             return 2
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, SystemError) as error:
+            if not _is_interrupt(error):
+                raise
             print("\nhicore: Stopped. The same command resumes.", file=sys.stderr)
             return 130
 
     return guarded
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """Ctrl-C while a kernel hands back its result arrives as the cause of a SystemError."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _is_interrupt(error.__cause__))

@@ -70,6 +70,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--device", help="for the network and a local language model: cpu (default), cuda or cuda:N")
     add("--quiet", action="store_true", help="print no progress and no table")
 
+    summary = "run the paper's whole study and write its reports; the same command again resumes"
+    add = commands.add_parser("reproduce", help=summary, description=summary, argument_default=argparse.SUPPRESS).add_argument
+    add("--out", type=Path, default=Path("runs"))
+    add("--jobs", type=int)
     commands.add_parser("list", help="list the tasks, sequences and agents")
 
     summary = "print a task's map and report, and save its picture and a solved episode"
@@ -90,9 +94,10 @@ def _parser() -> argparse.ArgumentParser:
 
 @report_errors
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = vars(_parser().parse_args(arguments))
+    options = vars(_parser().parse_args(sys.argv[1:] if arguments is None else arguments))
     commands: dict[str, Callable[..., int]] = {
         "evaluate": _evaluate,
+        "reproduce": _reproduce,
         "list": _list,
         "show": _show,
         "generate": _generate,
@@ -101,7 +106,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _evaluate(settings: Sequence[tuple[str, Any]] = (), **options: Any) -> int:
-    from hicore_bench.harness.jobs import SeedCrashed
+    from hicore_bench.harness.schedule import SeedCrashed
     from hicore_bench.harness.runner import run
 
     try:
@@ -109,6 +114,13 @@ def _evaluate(settings: Sequence[tuple[str, Any]] = (), **options: Any) -> int:
     except SeedCrashed as crash:
         print(f"hicore: {crash}", file=sys.stderr)
         return 1
+    return 0
+
+
+def _reproduce(**options: Any) -> int:
+    from hicore_bench.cli.reproduce import reproduce
+
+    reproduce(**options)
     return 0
 
 

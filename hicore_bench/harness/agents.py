@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from hicore_bench.errors import HiCoreError, unknown, unknown_setting
+from hicore_bench.errors import HiCoreError, missing_extra, unknown, unknown_setting
 
 Policy = Callable[[Any], Any]
 
@@ -99,7 +99,7 @@ def _find(spec: str) -> Any:
         if spec not in registered:
             raise unknown("agent", spec, registered)
         return registered[spec].load()
-    module = _import_file(Path(where)) if where.lower().endswith(".py") else _import_module(where)
+    module = _import_file(Path(where).expanduser()) if where.lower().endswith(".py") else _import_module(where)
     if not hasattr(module, class_name):
         raise unknown("class", class_name, [name for name, value in vars(module).items() if isinstance(value, type)])
     return getattr(module, class_name)
@@ -141,6 +141,4 @@ def _naming_the_extra(spec: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         if error.name not in _AGENTS_EXTRA:
             raise
-        raise HiCoreError(
-            f"The agent {spec} needs {error.name}. Install the `agents` extra: pip install '.[agents]' in a clone."
-        ) from None
+        raise missing_extra(f"The agent {spec}", error.name, "agents") from None

@@ -20,7 +20,8 @@ class Budget:
     def __init__(self, task_id: str, steps: int) -> None:
         self.task_id, self.steps = task_id, steps
         self.used = 0
-        self.evaluating = False
+        self.evaluating = self.exceeded = False
+        self._failure: Exception | None = None
         self._after_step: Callable[[], None] | None = None
 
     def open(self, after_step: Callable[[], None]) -> None:
@@ -28,6 +29,8 @@ class Budget:
 
     def close(self) -> None:
         self._after_step = None
+        if self._failure:
+            raise self._failure
 
     def require_open(self) -> None:
         if self._after_step is None:
@@ -35,15 +38,23 @@ class Budget:
 
     def require_room(self, steps: int) -> None:
         self.require_open()
+        if self._failure:
+            raise BudgetSpent
         if self.evaluating:
             raise HiCoreError("A policy can't step a training env while it is being evaluated.")
         if self.used + steps > self.steps:
+            self.exceeded = True
             raise BudgetSpent
 
     def spend(self, steps: int) -> None:
         assert self._after_step
         self.used += steps
-        self._after_step()
+        try:
+            self._after_step()
+        except Exception as failure:
+            # It rises through the agent's loop. If that catches it, the run must still not skip an evaluation.
+            self._failure = failure
+            raise
 
     def __deepcopy__(self, memo: dict) -> "Budget":
         return self  # a copied env still counts

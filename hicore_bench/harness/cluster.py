@@ -4,10 +4,10 @@ import logging
 import os
 import socket
 import sys
-import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack, chdir, closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,9 +20,10 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from hicore_bench.errors import HiCoreError
 from hicore_bench.harness.agents import load_agent
 from hicore_bench.harness.folder import RunFolder
-from hicore_bench.harness.jobs import Job, SeedCrashed, Send
+from hicore_bench.harness.jobs import Job, Send, failure_of
 from hicore_bench.harness.logs import Update
 from hicore_bench.harness.parcels import Parcel, agent_parcel, mirror_seed, pack, unpack
+from hicore_bench.harness.schedule import Ending, Failure, schedule
 from hicore_bench.harness.versions import own_source
 
 RETRIES = 3
@@ -49,54 +50,55 @@ class _Mailbox:
         return unread
 
 
+class _Tasks:
+    def __init__(self, job: Job, inputs: dict[str, Path], seeds: Sequence[int], send: Send) -> None:
+        self._folder, self._send = RunFolder(job.folder), send
+        agent, files = agent_parcel(job.agent)
+        for setting, path in inputs.items():
+            files |= {f"inputs/{setting}/{name}": data for name, data in pack(path, skip="tensorboard").items()}
+        moved = {setting: f"inputs/{setting}" for setting in inputs}
+        # Sent as bytes, since a user's class can be rebuilt only once its files are in place.
+        order = cloudpickle.dumps(replace(job, agent=agent, folder=Path("run"), shared=moved))
+
+        beside_us: Any = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+        self._mailbox: Any = ray.remote(num_cpus=0, scheduling_strategy=beside_us)(_Mailbox).remote(
+            {seed: pack(self._folder.seed_folder(seed)) for seed in seeds}
+        )
+        # A new process for each seed, as in local jobs.
+        task = ray.remote(max_calls=1, max_retries=RETRIES, num_gpus=int(job.config.device != "cpu"))(_work)
+        self._submit = partial(task.remote, own_source(), files, order, self._mailbox)
+        self._running: dict[Any, int] = {}
+
+    def start(self, seed: int) -> None:
+        self._running[self._submit(seed)] = seed
+
+    def wait(self) -> Iterator[Ending]:
+        ended, _ = ray.wait(list(self._running), timeout=POLL_SECONDS)
+        for update, parcel in ray.get(self._mailbox.collect.remote()):
+            if parcel:
+                mirror_seed(parcel, self._folder.seed_folder(update.seed))
+            self._send(update)
+        for reference in ended:
+            try:
+                failure = ray.get(reference)
+            except ray.exceptions.RayError as error:
+                failure = f"Ray gave up on it. {error}"
+            yield self._running.pop(reference), failure
+
+    def close(self) -> None:
+        for unfinished in self._running:
+            ray.cancel(unfinished, force=True)
+        ray.kill(self._mailbox)
+
+
 def run_on_cluster(
     address: str, job: Job, inputs: dict[str, Path], seeds: Sequence[int], jobs: int, send: Send
 ) -> None:
-    """`inputs` are folders that the agent reads, by the setting that names each. Failures end as in local jobs."""
-    folder = RunFolder(job.folder)
-    agent, files = agent_parcel(job.agent)
-    for setting, path in inputs.items():
-        files |= {f"inputs/{setting}/{name}": data for name, data in pack(path, skip="tensorboard").items()}
-    moved = {setting: f"inputs/{setting}" for setting in inputs}
-    # Sent as bytes, since a user's class can be rebuilt only once its files are in place.
-    order = cloudpickle.dumps(replace(job, agent=agent, folder=Path("run"), shared=moved))
-
+    """`inputs` are folders that the agent reads, by the setting that names each."""
     with _connected(address), ExitStack() as stack:
         for seed in seeds:
-            stack.enter_context(folder.running(seed))
-        beside_us: Any = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
-        mailbox: Any = ray.remote(num_cpus=0, scheduling_strategy=beside_us)(_Mailbox).remote(
-            {seed: pack(folder.seed_folder(seed)) for seed in seeds}
-        )
-        stack.callback(ray.kill, mailbox)
-        # A new process for each seed, as in local jobs.
-        task = ray.remote(max_calls=1, max_retries=RETRIES, num_gpus=int(job.config.device != "cpu"))(_work)
-        waiting, running, crashes = list(seeds), dict[Any, int](), dict[int, str]()
-        stack.callback(lambda: [ray.cancel(unfinished, force=True) for unfinished in running])
-        while running or (waiting and not crashes):
-            while waiting and not crashes and len(running) < jobs:
-                seed = waiting.pop(0)
-                running[task.remote(own_source(), files, order, seed, mailbox)] = seed
-            ended, _ = ray.wait(list(running), timeout=POLL_SECONDS)
-            for update, parcel in ray.get(mailbox.collect.remote()):
-                if parcel:
-                    mirror_seed(parcel, folder.seed_folder(update.seed))
-                send(update)
-            for reference in ended:
-                seed, failure = running.pop(reference), _outcome(reference)
-                if isinstance(failure, HiCoreError):
-                    raise failure
-                if failure:
-                    crashes[seed] = failure
-    if crashes:
-        raise SeedCrashed.first_of(crashes)
-
-
-def _outcome(reference: Any) -> HiCoreError | str | None:
-    try:
-        return ray.get(reference)
-    except ray.exceptions.RayError as error:
-        return f"Ray gave up on it. {error}"
+            stack.enter_context(RunFolder(job.folder).running(seed))
+        schedule(stack.enter_context(closing(_Tasks(job, inputs, seeds, send))), seeds, jobs)
 
 
 @contextmanager
@@ -119,25 +121,25 @@ def _connected(address: str) -> Iterator[None]:
             raise HiCoreError(f"The Ray cluster failed ({type(error).__name__}). The same command resumes.") from error
 
 
-def _work(source: str, files: Parcel, order: bytes, seed: int, mailbox: Any) -> HiCoreError | str | None:
+def _work(source: str, files: Parcel, order: bytes, mailbox: Any, seed: int) -> Failure | None:
     """Runs on a worker. A failure is returned, not raised, so that Ray retries only lost workers."""
     if source != own_source():
         return HiCoreError(f"The Ray worker {socket.gethostname()} has other HiCore code. Install the same everywhere.")
-    with TemporaryDirectory(prefix="hicore-") as home, chdir(home), ExitStack() as stack:
-        try:
-            unpack(files, Path(home))
-            sys.path.append(os.getcwd())
-            job: Job = cloudpickle.loads(order)
-            own_folder = RunFolder(job.folder).seed_folder(seed)
-            own_folder.mkdir(parents=True)
-            unpack(ray.get(mailbox.folder.remote(seed)), own_folder)
+    with TemporaryDirectory(prefix="hicore-") as home, chdir(home):
+        return failure_of(partial(_run_here, files, order, mailbox, seed))
 
-            def send(update: Update) -> None:
-                ray.get(mailbox.post.remote(update, pack(own_folder) if update.saved else None))
 
-            stack.enter_context(job.sharing(load_agent(job.agent))).run(seed, send)
-        except HiCoreError as error:
-            return error
-        except Exception:
-            return traceback.format_exc()
-    return None
+def _run_here(files: Parcel, order: bytes, mailbox: Any, seed: int) -> None:
+    unpack(files, Path())
+    sys.path.append(os.getcwd())
+    job: Job = cloudpickle.loads(order)
+    RunFolder(job.folder).claim(job.config)
+    own_folder = RunFolder(job.folder).seed_folder(seed)
+    own_folder.mkdir()
+    unpack(ray.get(mailbox.folder.remote(seed)), own_folder)
+
+    def send(update: Update) -> None:
+        ray.get(mailbox.post.remote(update, pack(own_folder) if update.saved else None))
+
+    with job.sharing(load_agent(job.agent)) as shared:
+        shared.run(seed, send)

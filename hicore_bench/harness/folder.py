@@ -1,7 +1,6 @@
 """The run folder: one config, a folder for each seed, and the results of the seeds that have finished."""
 
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,10 +9,13 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from hicore_bench.errors import HiCoreError
-from hicore_bench.files import read_json, write_json
+from hicore_bench.files import NewerFormat, read_json, remove_drafts, write_json
+from hicore_bench.harness import checkpoints
 from hicore_bench.harness.config import RunConfig
+from hicore_bench.harness.schedule import SeedBusy
 
 FORMAT = 1
+CURVE_POINTS = 20
 RESULTS_FILE, RECORD_FILE = "results.json", "record.json"
 
 Row = list[float | None]
@@ -38,6 +40,19 @@ class SeedRecord:
     def tasks_done(self) -> int:
         return len(self.curves)
 
+    def fault(self, num_tasks: int) -> str | None:
+        """Why no run of this many tasks could have made this record."""
+        done = self.tasks_done
+        if not 0 < done <= num_tasks or (len(self.env_steps), len(self.cut_short)) != (done, done):
+            return f"it has {done} curves and {len(self.env_steps)} step counts for {num_tasks} tasks"
+        if any(len(curve) != CURVE_POINTS for curve in self.curves):
+            return f"a curve doesn't have {CURVE_POINTS} points"
+        for matrix in (self.scores, self.success_rates):
+            if len(matrix) != done + 1 or any(len(row) != num_tasks or None in row[:i] for i, row in enumerate(matrix)):
+                return "a task's score is missing or doubled"
+        rows = (*self.scores, *self.success_rates, *self.curves)
+        return "a score is not from 0 to 1" if any(not 0 <= (cell or 0) <= 1 for row in rows for cell in row) else None
+
 
 @dataclass
 class _StoredConfig:
@@ -60,13 +75,15 @@ class RunFolder:
             if not self._config_file.exists() and any((self.path / name).exists() for name in self._own_names()):
                 raise HiCoreError(f"{self.path} holds results but no config.json. Choose another --out.")
             with self.locked():
+                self._refuse_newer_results()
                 differences = self.config().differences(config) if self._config_file.exists() else []
                 # A first try that left nothing, such as one with a bug in the agent, doesn't hold the folder.
                 if differences and (self.seeds() or any(map(self._is_running, self.path.glob("seed-*")))):
                     raise HiCoreError(
                         f"{self.path} holds a run with other settings ({'; '.join(differences)}). Choose another --out."
                     )
-                write_json(self._config_file, _StoredConfig(FORMAT, config))
+                if differences or not self._config_file.exists():
+                    write_json(self._config_file, _StoredConfig(FORMAT, config))
         except OSError as error:
             raise HiCoreError(f"Can't write to {self.path}: {error.strerror}.") from None
 
@@ -80,8 +97,9 @@ class RunFolder:
         try:
             lock.acquire(timeout=2)  # time for the workers of a killed command to notice
         except Timeout:
-            raise HiCoreError(f"Another command is running seed {seed} in {self.path}.") from None
+            raise SeedBusy(f"Another command is running seed {seed} in {self.path}. It adds that to the results.") from None
         try:
+            remove_drafts(self.seed_folder(seed))
             yield
         finally:
             lock.release()
@@ -93,11 +111,18 @@ class RunFolder:
         """Where the agent saves itself after this many tasks."""
         return self.seed_folder(seed) / f"after-task-{tasks_done}"
 
-    def new_checkpoint(self, seed: int, tasks_done: int) -> Path:
+    def save_checkpoint(self, seed: int, tasks_done: int, save: Callable[[Path], None]) -> None:
         path = self.checkpoint(seed, tasks_done)
-        shutil.rmtree(path, ignore_errors=True)  # left by an interrupted save: no record points to it
+        checkpoints.discard(path)  # left by an interrupted save: no record points to it
         path.mkdir()
-        return path
+        save(path)
+        checkpoints.seal(path)
+
+    def check_checkpoint(self, seed: int, tasks_done: int) -> None:
+        with self._naming_the_remedy(seed):
+            path = self.checkpoint(seed, tasks_done)
+            if damage := checkpoints.damage(path) if path.is_dir() else f"{path} is missing":
+                raise HiCoreError(f"{damage}.")
 
     def seeds(self) -> list[int]:
         """Those with a record, whole or not."""
@@ -106,7 +131,14 @@ class RunFolder:
 
     def record(self, seed: int) -> SeedRecord:
         path = self.seed_folder(seed) / RECORD_FILE
-        return read_json(path, SeedRecord) if path.exists() else SeedRecord(seed)
+        if not path.exists():
+            return SeedRecord(seed)
+        num_tasks = len(self.config().tasks)
+        with self._naming_the_remedy(seed):
+            record = read_json(path, SeedRecord)
+            if fault := record.fault(num_tasks) if record.seed == seed else f"it is seed {record.seed}'s":
+                raise HiCoreError(f"{path} is damaged: {fault}.")
+        return record
 
     def write_record(self, record: SeedRecord) -> None:
         write_json(self.seed_folder(record.seed) / RECORD_FILE, record)
@@ -122,6 +154,23 @@ class RunFolder:
     def finished_records(self) -> list[SeedRecord]:
         num_tasks = len(self.config().tasks)
         return [record for record in map(self.record, self.seeds()) if record.tasks_done == num_tasks]
+
+    @contextmanager
+    def _naming_the_remedy(self, seed: int) -> Iterator[None]:
+        try:
+            yield
+        except HiCoreError as error:
+            raise HiCoreError(
+                f"{error} Restore it, or move {self.seed_folder(seed)} away to run that seed again."
+            ) from None
+
+    def _refuse_newer_results(self) -> None:
+        try:
+            read_json(self.path / RESULTS_FILE, dict, FORMAT)
+        except NewerFormat:
+            raise
+        except HiCoreError:
+            pass  # missing or damaged, and the seeds' records give it again
 
     def _episodes_file(self, seed: int, row: int) -> Path:
         return self.seed_folder(seed) / "episodes" / f"row-{row}.json"

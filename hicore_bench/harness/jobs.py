@@ -3,32 +3,25 @@
 import os
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
 
 from hicore_bench.errors import HiCoreError
+from hicore_bench.files import naming_a_full_disk
 from hicore_bench.harness.agents import load_agent
 from hicore_bench.harness.config import RunConfig
 from hicore_bench.harness.folder import RunFolder
 from hicore_bench.harness.logs import Update
 from hicore_bench.harness.randomness import borrowed_globals
+from hicore_bench.harness.schedule import Ending, Failure, SeedBusy, schedule
 from hicore_bench.harness.seed_run import SeedRun
-from hicore_bench.processes import CONTEXT, follow_parent
+from hicore_bench.processes import CONTEXT, deaf_to_interrupts, follow_parent
 from hicore_bench.threads import ONE_THREAD, one_thread
 
 Send = Callable[[Update], None]
-
-
-class SeedCrashed(RuntimeError):
-    """A seed's process failed. The text has the agent's traceback."""
-
-    @classmethod
-    def first_of(cls, reasons: dict[int, str]) -> "SeedCrashed":
-        seed, reason = next(iter(reasons.items()))
-        return cls(f"Seed {seed} crashed; finished work is kept.\n{reason}")
 
 
 @dataclass(frozen=True)
@@ -51,70 +44,83 @@ class Job:
         def make_agent(seed: int) -> Any:
             return agent_class(seed, **self.config.settings | self.shared)
 
-        with folder.running(seed), one_thread(), borrowed_globals(seed):
+        with naming_a_full_disk(self.folder), folder.running(seed), one_thread(), borrowed_globals(seed):
             SeedRun(make_agent, self.config, seed, folder, self.versions, send).run()
-
-
-def jobs_for(seeds: int, cores: int) -> int:
-    """A job for each core, or a few more if that saves the last seeds from leaving cores idle."""
-    return next((jobs for jobs in range(cores, 2 * cores) if not 0 < seeds % jobs < cores), cores)
 
 
 def run_seeds(job: Job, seeds: Sequence[int], jobs: int, send: Send) -> None:
     if min(jobs, len(seeds)) <= 1:
-        for seed in seeds:
-            job.run(seed, send)
+        schedule(_ThisProcess(job, send), seeds, 1)
     else:
-        _run_in_parallel(job, list(seeds), jobs, send)
+        with closing(_Processes(job, send)) as processes:
+            schedule(processes, seeds, jobs)
 
 
-def _run_in_parallel(job: Job, waiting: list[int], jobs: int, send: Send) -> None:
-    """A HiCoreError stops every seed at once. After a crash, running seeds finish and no new one starts."""
-    running: dict[Any, tuple[int, Any]] = {}
-    crashes: dict[int, str] = {}
+def failure_of(work: Callable[[], None]) -> Failure | None:
+    """For a worker, whose exceptions must travel to the command."""
     try:
-        while running or (waiting and not crashes):
-            while waiting and not crashes and len(running) < jobs:
-                seed = waiting.pop(0)
-                receiver, sender = CONTEXT.Pipe(duplex=False)
-                process = CONTEXT.Process(target=_work, args=(job, seed, sender, os.getpid()), env=ONE_THREAD)
-                process.start()
-                sender.close()
-                running[receiver] = seed, process
-            for connection in wait(list(running)):
-                seed, process = running[connection]
-                message = _receive(connection)
-                if isinstance(message, Update):
-                    send(message)
-                elif isinstance(message, HiCoreError):
-                    raise message
-                elif isinstance(message, SeedCrashed):
-                    crashes[seed] = str(message)
-                else:
-                    process.join()
-                    del running[connection]
-                    if process.exitcode:
-                        crashes.setdefault(seed, f"Its process ended with code {process.exitcode}. Out of memory?")
-    finally:
-        for _, process in running.values():
+        work()
+    except HiCoreError as error:
+        return error
+    except BaseException:
+        return traceback.format_exc()
+    return None
+
+
+class _ThisProcess:
+    """An agent's exception rises as it is, so that a debugger can reach it."""
+
+    def __init__(self, job: Job, send: Send) -> None:
+        self._job, self._send = job, send
+
+    def start(self, seed: int) -> None:
+        self._seed = seed
+
+    def wait(self) -> Iterator[Ending]:
+        try:
+            self._job.run(self._seed, self._send)
+        except SeedBusy as busy:
+            yield self._seed, busy
+        except SystemExit as error:  # it would pass for a finished run
+            raise RuntimeError(f"The agent called exit() in seed {self._seed}.") from error
+        else:
+            yield self._seed, None
+
+
+class _Processes:
+    def __init__(self, job: Job, send: Send) -> None:
+        self._job, self._send = job, send
+        self._running: dict[Any, tuple[int, Any]] = {}
+
+    def start(self, seed: int) -> None:
+        receiver, sender = CONTEXT.Pipe(duplex=False)
+        process = CONTEXT.Process(target=_work, args=(self._job, seed, sender, os.getpid()), env=ONE_THREAD)
+        with deaf_to_interrupts():
+            process.start()
+            self._running[receiver] = seed, process
+        sender.close()
+
+    def wait(self) -> Iterator[Ending]:
+        for connection in wait(list(self._running)):
+            seed, process = self._running[connection]
+            try:
+                message = connection.recv()  # type: ignore[union-attr]
+            except (EOFError, OSError):
+                process.join()
+                message = f"Its process ended with code {process.exitcode}. Out of memory?"
+            if isinstance(message, Update):
+                self._send(message)
+            else:
+                process.join()
+                del self._running[connection]
+                yield seed, message
+
+    def close(self) -> None:
+        for _, process in self._running.values():
             process.terminate()
             process.join()
-    if crashes:
-        raise SeedCrashed.first_of(crashes)
-
-
-def _receive(connection: Any) -> object:
-    try:
-        return connection.recv()
-    except (EOFError, OSError):
-        return None
 
 
 def _work(job: Job, seed: int, connection: Any, parent_id: int) -> None:
     follow_parent(parent_id)
-    try:
-        job.run(seed, connection.send)
-    except HiCoreError as error:
-        connection.send(error)
-    except BaseException:
-        connection.send(SeedCrashed(traceback.format_exc()))
+    connection.send(failure_of(lambda: job.run(seed, connection.send)))

@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.summary.writer.event_file_writer import EventFileWriter
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 
 @dataclass(frozen=True)
@@ -21,18 +21,19 @@ class Update:
 class SeedLog:
     def __init__(self, seed: int, folder: Path, send: Callable[[Update], None]) -> None:
         self._seed, self._folder, self._send = seed, folder, send
-        self._writer: EventFileWriter | None = None
+        self._writer: RecordWriter | None = None
 
     @contextmanager
     def for_task(self, index: int) -> Iterator[None]:
         """Each task has an event file, so that a task repeated after an interruption is logged once."""
         suffix = f".task-{index + 1}"
+        self._folder.mkdir(exist_ok=True)
         for stale in self._folder.glob(f"*{suffix}"):
             stale.unlink()
-        with closing(
-            EventFileWriter(str(self._folder), max_queue_size=1000, flush_secs=5, filename_suffix=suffix)
-        ) as writer:
-            self._writer = writer
+        # TensorBoard's own writer has a thread, where a full disk would go unnoticed.
+        with (self._folder / f"events.out.tfevents.{int(time.time())}{suffix}").open("wb") as file:
+            self._writer = RecordWriter(file)
+            self._writer.write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
             try:
                 yield
             finally:
@@ -42,9 +43,11 @@ class SeedLog:
         if self._writer:
             event = Event(wall_time=time.time(), step=step)
             event.summary.value.add(tag=name, simple_value=float(value))
-            self._writer.add_event(event)
+            self._writer.write(event.SerializeToString())
 
     def progress(self, steps_done: int) -> None:
+        if self._writer:
+            self._writer.flush()
         self._send(Update(self._seed, steps_done=steps_done))
 
     def saved(self) -> None:

@@ -1,11 +1,11 @@
 """Files as data, for workers that share no disk with the command."""
 
-import shutil
 import sys
 import sysconfig
 from pathlib import Path
 
 from hicore_bench.files import write_bytes
+from hicore_bench.harness import checkpoints
 from hicore_bench.harness.agents import agent_name, load_agent, registered_agents
 from hicore_bench.harness.folder import RECORD_FILE
 
@@ -29,7 +29,7 @@ def mirror_seed(parcel: Parcel, folder: Path) -> None:
     unpack(parcel, folder)
     for checkpoint in folder.glob("after-task-*"):
         if not any(name.startswith(f"{checkpoint.name}/") for name in parcel):
-            shutil.rmtree(checkpoint)
+            checkpoints.discard(checkpoint)
     for log in folder.glob("tensorboard/*"):
         if log.relative_to(folder).as_posix() not in parcel:
             log.unlink()

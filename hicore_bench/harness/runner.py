@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,15 +10,16 @@ from typing import Any
 
 from loky import cpu_count
 
-from hicore_bench.errors import HiCoreError, whole_number
-from hicore_bench.files import write_json
+from hicore_bench.errors import HiCoreError, missing_extra, whole_number
+from hicore_bench.files import naming_a_full_disk, write_json
 from hicore_bench.harness.agents import Profile, agent_name, check_settings, code_digest, load_agent
 from hicore_bench.harness.config import MAX_SEED, OFFICIAL_SEEDS, RunConfig
 from hicore_bench.harness.display import print_results, progress_bars
 from hicore_bench.harness.folder import RESULTS_FILE, RunFolder
-from hicore_bench.harness.jobs import Job, jobs_for, run_seeds
+from hicore_bench.harness.jobs import Job, run_seeds
 from hicore_bench.harness.reference import GIVEN_FILE, find_reference, given_reference
 from hicore_bench.harness.results import build_results
+from hicore_bench.harness.schedule import jobs_for
 from hicore_bench.harness.versions import versions
 from hicore_bench.own_tasks import find_sequence
 
@@ -52,7 +53,7 @@ def run(
     steps = found.steps if steps is None else whole_number("steps", steps, 1)
     jobs = whole_number("jobs", (len(seeds) if ray else jobs_for(len(seeds), cpu_count())) if jobs is None else jobs, 1)
     if ray and not find_spec("ray"):
-        raise HiCoreError("--ray needs the `ray` extra: pip install '.[ray]' in a clone.")
+        raise missing_extra("--ray", "ray", "ray")
     agent_class: Any = load_agent(agent)
     config = RunConfig(
         agent=agent_name(agent),
@@ -72,24 +73,20 @@ def run(
     software = versions(agent_class)
     config = replace(config, settings=profile.settings)
     check_settings(agent_class, config.settings)
-    given = given_reference(Path(reference), config, agent_class, seeds) if reference else None
-    folder = RunFolder(Path(out) if out else config.default_folder(seeds, software["source"]))
+    given = given_reference(Path(reference).expanduser(), config, agent_class, seeds) if reference else None
+    folder = RunFolder(Path(out).expanduser() if out else config.default_folder(seeds, software["source"]))
     folder.claim(config)
-    if given:
-        write_json(folder.path / GIVEN_FILE, given)
-
-    try:
-        job = Job(agent, config, folder.path.resolve(), software)
-        _run_unfinished(job, agent_class, profile, seeds, jobs, ray, quiet)
-    finally:
-        # Also after a failure, so that finished seeds are in the results. Other commands may have added theirs.
-        with folder.locked():
-            if records := folder.finished_records():
-                finished = [record.seed for record in records]
-                results = build_results(
-                    config, profile, software, records, find_reference(folder, config, agent_class, finished)
-                )
-                write_json(folder.path / RESULTS_FILE, results)
+    job = Job(agent, config, folder.path.resolve(), software)
+    with naming_a_full_disk(folder.path):
+        if given:
+            write_json(folder.path / GIVEN_FILE, given)
+        try:
+            _run_unfinished(job, agent_class, profile, seeds, jobs, ray, quiet)
+        except BaseException:
+            with suppress(HiCoreError, OSError):  # the first failure is the one to report
+                _write_results(job, agent_class, profile)
+            raise
+        results = _write_results(job, agent_class, profile)
     if not quiet:
         print_results(results, config, folder.path / RESULTS_FILE)
     return results
@@ -104,10 +101,23 @@ def _checked_seeds(seeds: Iterable[int]) -> list[int]:
     return checked
 
 
+def _write_results(job: Job, agent_class: type, profile: Profile) -> dict[str, Any]:
+    """Of all the finished seeds: other commands may have added theirs."""
+    folder = RunFolder(job.folder)
+    with folder.locked():
+        if not (records := folder.finished_records()):
+            raise HiCoreError(f"No seed has finished in {job.folder}.")
+        reference = find_reference(folder, job.config, agent_class, [record.seed for record in records])
+        results = build_results(job.config, profile, job.versions, records, reference)
+        write_json(job.folder / RESULTS_FILE, results)
+    return results
+
+
 def _run_unfinished(
     job: Job, agent_class: Any, profile: Profile, seeds: list[int], jobs: int, ray: str | None, quiet: bool
 ) -> None:
-    tasks_done = {seed: RunFolder(job.folder).record(seed).tasks_done for seed in seeds}
+    folder = RunFolder(job.folder)
+    tasks_done = {seed: folder.record(seed).tasks_done for seed in seeds}
     unfinished = {seed: done for seed, done in tasks_done.items() if done < len(job.config.tasks)}
     if not unfinished:
         return

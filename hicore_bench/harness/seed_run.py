@@ -1,7 +1,6 @@
 """One seed's way through a sequence: train on each task, evaluate, save."""
 
 import json
-import shutil
 import time
 from collections.abc import Callable
 from functools import cache
@@ -10,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from hicore_bench.errors import HiCoreError
+from hicore_bench.harness import checkpoints
 from hicore_bench.harness.budget import Budget, BudgetSpent
 from hicore_bench.harness.config import RunConfig
 from hicore_bench.harness.evaluation import Evaluator, Outcome
-from hicore_bench.harness.folder import RunFolder
+from hicore_bench.harness.folder import CURVE_POINTS, RunFolder
 from hicore_bench.harness.logs import SeedLog, Update
 from hicore_bench.harness.randomness import Stream, borrowed_globals, derive_seed, seed_globals
 from hicore_bench.harness.task import Task
 from hicore_bench.sim.levels import EVALUATION_LEVELS, VALIDATION_LEVELS
 
-CURVE_POINTS = 20
 _UPDATES_PER_POINT = 5
 
 
@@ -67,6 +66,7 @@ class SeedRun:
         seed_globals(derive_seed(Stream.AGENT, self._seed, 0))
         self._agent = self._make_agent(self._seed)
         if tasks_done and not self._config.scratch:
+            self._folder.check_checkpoint(self._seed, tasks_done)
             self._agent.load(self._folder.checkpoint(self._seed, tasks_done))
             self._log.note(f"resuming after task {tasks_done}")
 
@@ -84,11 +84,9 @@ class SeedRun:
                     curve.extend([self._evaluate(task, task).score] * missing)
 
         budget.open(after_step)
-        cut_short = _ran_out(self._agent.learn, task)
-        if cut_short:
+        if _ran_out(self._agent.learn, task) and budget.exceeded:
             task.note("learn() was ended at a step past the budget; code that must follow it belongs in end_task()")
-        if hasattr(self._agent, "end_task") and _ran_out(self._agent.end_task, task):
-            cut_short = True
+        if hasattr(self._agent, "end_task") and _ran_out(self._agent.end_task, task) and budget.exceeded:
             task.note("end_task() was ended at a step past the budget")
         budget.close()
 
@@ -96,7 +94,7 @@ class SeedRun:
         assert final
         self._record.curves.append(curve + [final.score] * (CURVE_POINTS - len(curve)))
         self._record.env_steps.append(budget.used)
-        self._record.cut_short.append(cut_short)
+        self._record.cut_short.append(budget.exceeded)
         task.note(f"scored {final.score:.2f}")
 
     def _measure_row(self, tasks_done: int) -> list[Outcome | None]:
@@ -132,13 +130,14 @@ class SeedRun:
         record.stats = {"instances": [*record.stats.get("instances", []), stats]} if scratch else stats
         record.versions = self._versions
         if hasattr(agent, "save"):
-            agent.save(self._folder.new_checkpoint(self._seed, tasks_done))
+            self._folder.save_checkpoint(self._seed, tasks_done, agent.save)
         resumable = hasattr(agent, "save") and hasattr(agent, "load") and getattr(agent, "resumable", True)
         # The record goes last: it is what says that the checkpoint is whole.
         if resumable or scratch or tasks_done == len(self._tasks):
             self._folder.write_record(record)
         if not scratch:
-            shutil.rmtree(self._folder.checkpoint(self._seed, tasks_done - 1), ignore_errors=True)
+            for earlier in range(max(tasks_done - 2, 0), tasks_done):  # two, if a kill came just before this last time
+                checkpoints.discard(self._folder.checkpoint(self._seed, earlier))
 
 
 def _ran_out(phase: Callable[[Task], None], task: Task) -> bool:

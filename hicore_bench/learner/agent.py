@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 import torch
 from gymnasium.vector import VectorEnv
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from hicore_bench.errors import HiCoreError
+from hicore_bench.files import write_bytes
 from hicore_bench.harness.agents import Policy, Profile
 from hicore_bench.harness.config import RunConfig
 from hicore_bench.harness.task import Task
@@ -113,7 +114,7 @@ class PPOAgent(Hooks):
         tensors = {"weights": self.network.weights, "observation_shape": torch.tensor(self.learner.shape)}
         tensors |= {_MEMORY + name: tensor for name, tensor in self.memory.items()}
         copies = {name: tensor.detach().clone().contiguous() for name, tensor in tensors.items()}
-        save_file(copies, folder / WEIGHTS_FILE)
+        write_bytes(folder / WEIGHTS_FILE, save(copies))
 
     def load(self, folder: Path) -> None:
         try:

@@ -148,6 +148,8 @@ class Learner:
                     network.gradient *= mask
                 self._optimiser.step()
                 diagnostics.append(measures)
+        if not np.isfinite(network.weights.detach().numpy()).all():
+            raise HiCoreError("Training diverged: a weight is NaN. Check the learning rate and any extra loss.")
         explained = 1 - rollout.advantages.var() / (rollout.returns.var() + 1e-12)
         means = dict(zip(DIAGNOSTICS, np.mean(diagnostics, axis=0).tolist(), strict=True))
         return means | {"explained_variance": float(explained)}

@@ -5,7 +5,9 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from hicore_bench.errors import HiCoreError, unknown_setting
+from hicore_bench.errors import HiCoreError, unknown_setting, whole_number
+
+MAX_ROLLOUT = 2**24  # about 10 GB of stored observations
 
 
 class PPOSettings(BaseModel):
@@ -32,8 +34,10 @@ class PPOSettings(BaseModel):
             if name not in cls.model_fields:
                 raise unknown_setting(name, cls.model_fields)
         try:
-            return cls(**given)
+            settings = cls(**given)
         except ValidationError as error:
             first = error.errors()[0]
             reason = first.get("ctx", {}).get("error") or f"{first['msg']}."
             raise HiCoreError(f"Bad setting {first['loc'][0]}={first['input']!r}: {reason}") from None
+        whole_number("n_envs times n_steps", settings.n_envs * settings.n_steps, 1, MAX_ROLLOUT)
+        return settings

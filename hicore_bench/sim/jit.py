@@ -2,20 +2,41 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Cache(FunctionCache):
+    """A cache only saves time, so a damaged or unwritable one is a miss. numba's own raises."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*arguments)
 
 
 def kernel(function: Function, **options: bool) -> Function:
     """Compile on first use, and keep the machine code on disk."""
     # numba only notices edits to the function's own file, but kernels inline code from beside them and from here.
     function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent):08x}"
-    return numba.njit(cache=True, error_model="numpy", **options)(function)
+    compiled = numba.njit(error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
+        compiled._cache = _Cache(function)
+    return compiled
 
 
 def inlined(function: Function) -> Function:

@@ -28,6 +28,8 @@ def checked_actions(actions: Any, count: int) -> np.ndarray:
         array = np.asarray(actions)
     except ValueError:  # such as the pair that SB3's `predict` returns
         raise HiCoreError(f"Expected {count} actions, but got a {type(actions).__name__} of unlike parts.") from None
+    except (TypeError, RuntimeError) as error:  # such as a tensor on a GPU
+        raise HiCoreError(f"The actions can't be read as a NumPy array: {error}") from None
     if array.shape != (count,):
         raise HiCoreError(f"Expected {count} actions, one for each env, but got shape {array.shape}.")
     if array.dtype.kind not in "iu":

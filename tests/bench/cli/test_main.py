@@ -58,6 +58,8 @@ def test_settings_keep_their_types_and_are_recorded():
         ("--agent sg --set gamma=nan", "plain JSON"),
         ("--agent sg --llm oracle", "uses no language model"),
         ("--agent sg --obs text", "can't read text"),
+        ("--agent sg --set n_envs=65536 n_steps=65536", "n_envs times n_steps must be"),
+        ("--agent sg --steps -5", "steps must be"),
         ("--agent sg --steps 0", "steps must be"),
         ("--agent sg --steps 1.5", "not a whole number"),
         ("--agent sg --seeds 1 1", "only once"),
@@ -83,3 +85,44 @@ def test_bad_input_gets_one_line_before_any_work(capsys, flags, message):
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert not Path("runs").exists()
+
+
+def test_a_mistyped_command_gets_the_nearest(capsys):
+    assert main(["evalute", "--agent", "sg"]) == 2
+    assert capsys.readouterr().err == "hicore: Unknown command 'evalute'. Did you mean 'evaluate'?\n"
+
+
+BAD_AGENT = """
+import numpy as np
+
+class Agent:
+    def __init__(self, seed, where): self.where = where
+    def act(self, observations): return {actions}
+    def learn(self, task):
+        env = task.make_env(100)
+        observations, _ = env.reset()
+        if self.where == "learn": env.step(self.act(observations))
+    def policy(self, task): return self.act
+"""
+
+
+@pytest.mark.parametrize("where", ["learn", "policy"])
+@pytest.mark.parametrize(
+    ("actions", "message"),
+    [
+        ("np.zeros((100, 1), int)", "shape (100, 1)"),
+        ("0", "shape ()"),
+        ("None", "shape ()"),
+        ("np.ones(100)", "float64"),
+        ("np.full(100, np.nan)", "float64"),
+        ("np.full(100, 5)", "Action 5 is not"),
+        ("[-1] * 100", "Action -1 is not"),
+        ("np.full(100, 2**64 - 1, np.uint64)", "is not one of"),
+        ("np.zeros(100, int), None", "unlike parts"),
+    ],
+)
+def test_bad_actions_get_one_line(capsys, where, actions, message):
+    Path("bad.py").write_text(BAD_AGENT.format(actions=actions))
+    assert main(["evaluate", "--agent", "bad.py:Agent", "--seeds", "9", "--quiet", "--set", f"where={where}"]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line

@@ -99,8 +99,25 @@ def test_more_envs_copies_unwrapping_and_catching_the_end_gain_no_steps(run):
                     spin(env)
                     steps.append(10)
 
-    assert run(Greedy)["runs"][0]["env_steps"] == [2000, 2000]
+    (record,) = run(Greedy)["runs"]
+    assert (record["env_steps"], record["cut_short"]) == ([2000, 2000], [True, True])
     assert sum(steps) == 4000
+
+
+def test_an_agent_that_swallows_a_failed_evaluation_does_not_skip_it(run):
+    class Skipping(Idle):
+        def learn(self, task):
+            env = started(task, 10)
+            while task.steps_left:
+                with suppress(Exception):
+                    spin(env)
+
+        def policy(self, task):
+            if task.steps_left > 1000:
+                raise KeyError("not ready")
+
+    with pytest.raises(KeyError, match="not ready"):
+        run(Skipping)
 
 
 class Hoarder(Idle):

@@ -12,8 +12,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import hicore_bench
 from hicore_bench import HiCoreError
-from hicore_bench.harness.jobs import SeedCrashed, jobs_for
-from tests.support import Wanderer, measured
+from hicore_bench.harness.folder import RunFolder
+from hicore_bench.harness.schedule import SeedCrashed, jobs_for
+from tests.support import Saving, Wanderer, measured
 
 AGENT_FILE = """
 import os, time
@@ -33,22 +34,6 @@ class Agent:
     def policy(self, task):
         return None
 """
-
-
-class Saving(Wanderer):
-    interrupt_at, trained = None, ()
-
-    def learn(self, task):
-        Saving.trained += (task.index,)
-        super().learn(task)
-        if task.index == Saving.interrupt_at:
-            raise KeyboardInterrupt
-
-    def save(self, folder):
-        (folder / "total").write_text(str(self.total))
-
-    def load(self, folder):
-        self.total = int((folder / "total").read_text())
 
 
 @pytest.fixture
@@ -217,16 +202,23 @@ def test_odd_stats_are_recorded_as_plain_data(run):
     assert run(Reporting)["runs"][0]["stats"] == {"loss": None, "counts": [0, 1]}
 
 
-def test_a_newer_format_or_a_damaged_record_is_refused_by_name(run):
-    run(Wanderer, out="out")
-    Path("out/seed-10/record.json").write_text('{"seed": 10, "sco')
-    with pytest.raises(HiCoreError, match=r"record\.json is damaged"):
-        run(Wanderer, out="out")
-    Path("out/config.json").write_text('{"format": 2}')
-    with pytest.raises(HiCoreError, match="has format 2"):
-        run(Wanderer, out="out")
-
-
 @pytest.mark.parametrize(("seeds", "cores", "jobs"), [(5, 1, 1), (5, 2, 3), (4, 2, 2), (5, 4, 5), (5, 8, 8), (7, 2, 2)])
 def test_default_jobs_keep_the_cores_busy_to_the_end(seeds, cores, jobs):
     assert jobs_for(seeds, cores) == jobs
+
+
+@pytest.mark.parametrize(("jobs", "error"), [(1, RuntimeError), (2, SeedCrashed)])
+def test_an_agent_that_exits_does_not_pass_for_finished(run, jobs, error):
+    class Leaving(Wanderer):
+        def learn(self, task):
+            sys.exit(0)
+
+    with pytest.raises(error, match=r"exit"):
+        run(Leaving, seeds=[10, 11], jobs=jobs)
+
+
+def test_a_seed_that_another_command_has_is_passed_over(run):
+    run(Wanderer, out="out", seeds=[12])
+    with RunFolder(Path("out")).running(10), pytest.raises(HiCoreError, match="Another command is running seed 10"):
+        run(Wanderer, out="out", seeds=[10, 11])
+    assert [record["seed"] for record in json.loads(Path("out/results.json").read_text())["runs"]] == [11, 12]

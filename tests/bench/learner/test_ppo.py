@@ -134,3 +134,13 @@ def test_an_env_with_another_autoreset_mode_is_refused():
     env = gym.make_vec("HiCore/Task1-v0", 2, vectorization_mode="sync")
     with pytest.raises(HiCoreError, match="same-step"):
         learner_for(env).train(env, 100)
+
+
+def test_a_loss_that_is_not_a_number_stops_training():
+    class Broken(Hooks):
+        def extra_loss(self, network):
+            return network.weights.log().sum() * torch.nan
+
+    env = HiCoreVectorEnv("Task1", 16, "features")
+    with pytest.raises(HiCoreError, match="diverged"):
+        learner_for(env).train(env, 1024, Broken())
