@@ -131,7 +131,7 @@ def peak_bytes(action: Callable[[], object]) -> int:
 
 def jobs() -> None:
     print("| `--jobs` | seconds | speed-up |\n|---|---|---|")
-    arguments = "--agent", "sg", "--reward", "shaped", "--seeds", "100", "101", "--jobs"
+    arguments = "--agent", "sg", "--reward", "shaped", "--seeds", "100", "101", "102", "103", "--jobs"
     one, two = (seconds(partial(evaluate, *arguments, count)) for count in "12")
     print(f"| 1 | {one:.1f} | |\n| 2 | {two:.1f} | {one / two:.2f}x |")
 

@@ -1,12 +1,26 @@
 """Errors that are a message for the user, not a bug to trace."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral
 
 
 class HiCoreError(ValueError):
     """Its text names the cause. The command line prints it as one line, and a run stops at once."""
+
+
+class SeedCrashed(RuntimeError):
+    """A seed's process failed. The text has the agent's traceback."""
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Put the place of a fault before its message."""
+    try:
+        yield
+    except HiCoreError as error:
+        raise HiCoreError(f"{place}: {error}") from None
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> HiCoreError:

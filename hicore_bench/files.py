@@ -58,8 +58,12 @@ def naming_a_full_disk(folder: Path) -> Iterator[None]:
 
 
 def read_json(path: Path, kind: type[T], newest_format: int | None = None) -> T:
+    return parse_json(read_bytes(path), path, kind, newest_format)
+
+
+def read_bytes(path: Path) -> bytes:
     try:
-        return parse_json(path.read_bytes(), path, kind, newest_format)
+        return path.read_bytes()
     except OSError as error:
         raise HiCoreError(f"Can't read {path}: {error.strerror}.") from None
 

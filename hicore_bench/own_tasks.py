@@ -3,14 +3,14 @@
 import os
 from pathlib import Path
 
-from hicore_bench.errors import HiCoreError, unknown
+from hicore_bench.errors import HiCoreError, naming, unknown
 from hicore_bench.sim import state as st
 from hicore_bench.sim.follower import Errand, follow
 from hicore_bench.sim.levels import EVALUATION_LEVELS, VALIDATION_LEVELS
 from hicore_bench.sim.solver import solve
 from hicore_bench.sim.world import World
 from hicore_bench.tasks.catalogue import SEQUENCES, TASKS, get_sequence, get_task, register_task
-from hicore_bench.tasks.file import TaskFile, TaskSequence, naming, read_task_file
+from hicore_bench.tasks.file import TaskFile, TaskSequence, read_task_file
 from hicore_bench.tasks.spec import COLOURS, TaskSpec
 
 

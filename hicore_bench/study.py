@@ -27,8 +27,8 @@ class PlannedRun:
 
 SG, HICORE_SG = PlannedRun("sg"), PlannedRun("hicore-sg")
 TABLES = (
+    HICORE_SG,  # first, so that a fault in the language model shows before any training
     SG,
-    HICORE_SG,
     *(PlannedRun(agent, reference=SG) for agent in ("ft", "ft-l2", "packnet")),
     *(PlannedRun(agent, reference=HICORE_SG) for agent in ("hicore", "hicore-plans", "hicore-once", "hicore-ft")),
     *(PlannedRun("hicore", control=control) for control in ("oracle", "all-goals")),
@@ -50,7 +50,7 @@ def carry_out(runs: Iterable[PlannedRun], out: Path, llm: str | None = None, **o
             obs=planned.obs,
             llm=planned.control or (llm if planned.agent.startswith("hicore") else None),
             settings=planned.settings,
-            reference=planned.reference and out / planned.reference.name,
+            reference=out / planned.reference.name if planned.reference else None,
             out=out / planned.name,
             **options,
         )

@@ -85,3 +85,28 @@ def plan_of(words):
 def measured(results):
     """What must not depend on how a run was carried out."""
     return [(run["seed"], run["scores"], run["curves"], run["env_steps"]) for run in results["runs"]]
+
+
+class Forgetful:
+    """A quick stand-in for a learner: it solves most levels of the present task, and fewer of the earlier ones."""
+
+    obs = "grid"
+
+    def __init__(self, seed, skill=0.9):
+        self.skill, self.latest = skill, 0
+
+    def learn(self, task):
+        self.latest, self.skill = task.index, self.skill + 0.02
+        env = task.make_env(1)
+        env.reset()
+        env.step([0])
+
+    def policy(self, task):
+        from baselines.scripted import Solver
+
+        plays = np.random.default_rng(task.eval_seed).random(100) < self.skill / (1 + abs(self.latest - task.index))
+        solver = Solver(0).policy(task)
+        return lambda grids: np.where(plays, solver(grids), 0)
+
+    def stats(self):
+        return {"stored_parameters": 1234, "plans": [[["has_key(<b>blue</b>)"]]]}

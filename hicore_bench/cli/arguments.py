@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, NoReturn
 
-from hicore_bench.errors import HiCoreError, unknown
+from hicore_bench.errors import HiCoreError, SeedCrashed, unknown
 
 Command = Callable[[Sequence[str] | None], int]
+AddFlag = Callable[..., object]
 
 
 class Parser(argparse.ArgumentParser):
@@ -31,14 +32,42 @@ class Parser(argparse.ArgumentParser):
         return super().parse_known_args(args, namespace)
 
 
+class Commands:
+    """The subcommands. Each names its function as `module:name`, which is imported only if it is called."""
+
+    def __init__(self, parser: Parser) -> None:
+        self._choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(self, name: str, function: str, summary: str) -> AddFlag:
+        # Flags that aren't given stay out of the call, so the defaults are the function's own.
+        parser = self._choices.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
+        parser.set_defaults(command=function)
+        return parser.add_argument
+
+
+def add_run_place_flags(add: AddFlag) -> None:
+    add("--jobs", type=int, metavar="N", help="seeds to run at once (default: enough to fill the cores; on Ray, all)")
+    add("--ray", metavar="ADDRESS", help="run the seeds on this Ray cluster: HOST:PORT or auto")
+    add("--device", help="for the network and a local language model: cpu (default), cuda or cuda:N")
+    add("--quiet", action="store_true", help="print no progress and no table")
+
+
+def one_line(error: HiCoreError) -> str:
+    """A message may quote a stranger's file, whose control characters must not reach the terminal."""
+    return "".join(character if character.isprintable() else " " for character in str(error))
+
+
 def report_errors(command: Command) -> Callable[..., int]:
     @wraps(command)
     def guarded(arguments: Sequence[str] | None = None) -> int:
         try:
             return command(arguments)
         except HiCoreError as error:
-            print(f"hicore: {error}", file=sys.stderr)
+            print(f"hicore: {one_line(error)}", file=sys.stderr)
             return 2
+        except SeedCrashed as crash:
+            print(f"hicore: {crash}", file=sys.stderr)
+            return 1
         except (KeyboardInterrupt, SystemError) as error:
             if not _is_interrupt(error):
                 raise

@@ -3,12 +3,15 @@
 import argparse
 import json
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from importlib.metadata import entry_points
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-from hicore_bench.cli.arguments import Parser, report_errors
+import hicore_bench
+from hicore_bench.cli.arguments import AddFlag, Commands, Parser, add_run_place_flags, report_errors
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -31,115 +34,75 @@ def _count(text: str) -> int:
     raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser() -> Parser:
     parser = Parser(prog="hicore", description="A benchmark for continual reinforcement learning.")
-    commands = parser.add_subparsers(dest="command", required=True)
+    commands = Commands(parser)
+    _add_running(commands)
+    _add_tasks(commands)
+    for entry in entry_points(group="hicore_bench.commands"):
+        entry.load()(commands)
+    return parser
 
-    # Flags that aren't given stay out of the namespace, so the defaults are those of `hicore_bench.run`.
+
+def _add_running(commands: Commands) -> None:
+    def add_size_flags(add: AddFlag) -> None:
+        add("--seeds", type=int, nargs="+", metavar="SEED", help="default: 0 1 2 3 4")
+        add("--steps", type=_count, metavar="N", help="steps a task (default: 5,000,000; long20: 1,000,000)")
+
     summary = "train and evaluate an agent on a sequence; the same command again resumes"
-    add = commands.add_parser(
-        "evaluate", help=summary, description=summary, argument_default=argparse.SUPPRESS
-    ).add_argument
+    add = commands.add("evaluate", f"{__name__}:_evaluate", summary)
     add("--agent", required=True, help="a name from `hicore list`, module:Class or file.py:Class")
     add("--sequence", help="a name from `hicore list`, FILE.toml or FILE.toml:NAME (default: hicore4)")
-    add("--seeds", type=int, nargs="+", metavar="SEED", help="default: 0 1 2 3 4")
-    add("--steps", type=_count, metavar="N", help="steps a task (default: 5,000,000; long20: 1,000,000)")
+    add_size_flags(add)
     add("--out", metavar="DIR", help="the run's folder (default: one under runs/, named for the settings)")
-    add(
-        "--llm",
-        metavar="SPEC",
-        help="local[:MODEL] (default) or openai:MODEL; or a control: oracle, all-goals",
-    )
+    add("--llm", metavar="SPEC", help="local[:MODEL] (default) or openai:MODEL; or a control: oracle, all-goals")
     add("--obs", metavar="MODE", help="features, grid, minigrid or text (default: the agent's, else features)")
     add("--reward", metavar="TRACK", help="sparse (default) or shaped")
-    add(
-        "--set",
-        dest="settings",
-        type=_setting,
-        nargs="+",
-        action="extend",
-        metavar="KEY=VALUE",
-        help="agent settings",
-    )
+    add("--set", dest="settings", type=_setting, nargs="+", action="extend", metavar="KEY=VALUE", help="agent settings")
     add("--zero-shot", action="store_true", help="also score each task before it is trained")
     add("--scratch", action="store_true", help="a new agent for each task: the reference for FW")
     add("--reference", metavar="DIR", help="the run that FW is measured against")
     add("--validation", action="store_true", help="score on other held-out levels, for tuning")
-    add("--jobs", type=int, metavar="N", help="seeds to run at once (default: one for each core; on Ray, all)")
-    add("--ray", metavar="ADDRESS", help="run the seeds on this Ray cluster: HOST:PORT or auto")
-    add("--device", help="for the network and a local language model: cpu (default), cuda or cuda:N")
-    add("--quiet", action="store_true", help="print no progress and no table")
+    add_run_place_flags(add)
 
-    summary = "run the paper's whole study and write its reports; the same command again resumes"
-    add = commands.add_parser("reproduce", help=summary, description=summary, argument_default=argparse.SUPPRESS).add_argument
-    add("--out", type=Path, default=Path("runs"))
-    add("--jobs", type=int)
-    commands.add_parser("list", help="list the tasks, sequences and agents")
+    add = commands.add("report", "hicore_bench.cli.reproduce:report", "compare runs in a page, figures and tables")
+    add("folders", type=Path, nargs="+", metavar="DIR", help="a run's folder, or a folder of runs")
+    add("--out", type=Path, default=Path("report"), metavar="DIR", help="default: report")
+
+    summary = "run the paper's whole study and report it; the same command again resumes"
+    add = commands.add("reproduce", "hicore_bench.cli.reproduce:reproduce", summary)
+    add(
+        "--out", type=Path, default=Path("runs"), metavar="DIR", help="where the runs and the report go (default: runs)"
+    )
+    add("--llm", metavar="SPEC", help="local[:MODEL] (default) or openai:MODEL")
+    add_size_flags(add)
+    add_run_place_flags(add)
+
+
+def _add_tasks(commands: Commands) -> None:
+    commands.add("list", "hicore_bench.cli.listing:print_catalogue", "list the tasks, sequences and agents")
 
     summary = "print a task's map and report, and save its picture and a solved episode"
-    add = commands.add_parser("show", help=summary, description=summary).add_argument
-    add("task", metavar="TASK", help="such as Task3, HiCore/Task3-v0, FILE.toml or FILE.toml:NAME")
+    add = commands.add("show", "hicore_bench.cli.show:show_tasks", summary)
+    add("given", metavar="TASK", help="such as Task3, HiCore/Task3-v0, FILE.toml or FILE.toml:NAME")
     add("--seed", type=int, default=0, help="draws the level and the report (default: 0)")
     add("--out", type=Path, default=Path(), metavar="DIR", help="where the PNG and GIF go (default: here)")
 
     summary = "write a task file with a sequence of random tasks"
-    add = commands.add_parser("generate", help=summary, description=summary).add_argument
+    add = commands.add("generate", "hicore_bench.cli.generate:write_random_tasks", summary)
     add("file", type=Path, metavar="FILE", help="a new .toml file; its name is the sequence's")
     add("--tasks", type=int, default=20, metavar="N", help="the sequence's length; every fifth returns (default: 20)")
     add("--seed", type=int, default=0, help="draws the tasks (default: 0)")
     add("--decoys", type=int, default=0, metavar="N", help="colours in each task that lead nowhere (default: 0)")
-    add("--forks", action="store_true", help="let keys lie elsewhere than behind the door before")
-    return parser
+    add("--forks", action="store_true", default=False, help="let keys lie elsewhere than behind the door before")
 
 
 @report_errors
 def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(sys.argv[1:] if arguments is None else arguments))
-    commands: dict[str, Callable[..., int]] = {
-        "evaluate": _evaluate,
-        "reproduce": _reproduce,
-        "list": _list,
-        "show": _show,
-        "generate": _generate,
-    }
-    return commands[options.pop("command")](**options)
-
-
-def _evaluate(settings: Sequence[tuple[str, Any]] = (), **options: Any) -> int:
-    from hicore_bench.harness.schedule import SeedCrashed
-    from hicore_bench.harness.runner import run
-
-    try:
-        run(settings=dict(settings), **options)
-    except SeedCrashed as crash:
-        print(f"hicore: {crash}", file=sys.stderr)
-        return 1
+    resolve_name(options.pop("command"))(**options)
     return 0
 
 
-def _reproduce(**options: Any) -> int:
-    from hicore_bench.cli.reproduce import reproduce
-
-    reproduce(**options)
-    return 0
-
-
-def _list() -> int:
-    from hicore_bench.cli.listing import print_catalogue
-
-    print_catalogue()
-    return 0
-
-
-def _show(task: str, seed: int, out: Path) -> int:
-    from hicore_bench.cli.show import show_tasks
-
-    show_tasks(task, seed, out)
-    return 0
-
-
-def _generate(**options: Any) -> int:
-    from hicore_bench.cli.generate import write_random_tasks
-
-    write_random_tasks(**options)
-    return 0
+def _evaluate(settings: Sequence[tuple[str, Any]] = (), **options: Any) -> None:
+    hicore_bench.run(settings=dict(settings), **options)

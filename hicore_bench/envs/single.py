@@ -87,6 +87,12 @@ class HiCoreEnv(gym.Env):
         """The present state as `obs="grid"` shows it, whatever this env's mode."""
         return self._simulator.world.grids(self._simulator.states)[0]
 
+    def frame(self, tile_size: int) -> np.ndarray:
+        """What `rgb_array` renders, at another size."""
+        from hicore_bench.envs.frames import draw_frame  # importing Minigrid loads pygame
+
+        return draw_frame(self._simulator.world, self._simulator.states[0], tile_size)
+
     def render(self) -> Any:
         return self._renderer.render(self._simulator.states[0])
 

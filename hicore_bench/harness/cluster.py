@@ -64,7 +64,7 @@ class _Tasks:
         self._mailbox: Any = ray.remote(num_cpus=0, scheduling_strategy=beside_us)(_Mailbox).remote(
             {seed: pack(self._folder.seed_folder(seed)) for seed in seeds}
         )
-        # A new process for each seed, as in local jobs.
+        # A new process for each seed, since it changes its folder and its import path.
         task = ray.remote(max_calls=1, max_retries=RETRIES, num_gpus=int(job.config.device != "cpu"))(_work)
         self._submit = partial(task.remote, own_source(), files, order, self._mailbox)
         self._running: dict[Any, int] = {}

@@ -11,6 +11,7 @@ from gymnasium import Space
 
 from hicore_bench.envs.observations import OBSERVERS, make_observer
 from hicore_bench.errors import HiCoreError, unknown
+from hicore_bench.sim.levels import EVALUATION_LEVELS, VALIDATION_LEVELS
 from hicore_bench.sim.simulator import REWARD_MODES
 from hicore_bench.sim.world import World
 from hicore_bench.tasks.catalogue import get_sequence
@@ -57,6 +58,11 @@ class RunConfig:
     @property
     def tasks(self) -> tuple[TaskSpec, ...]:
         return self.own_tasks or get_sequence(self.sequence).tasks
+
+    @property
+    def levels(self) -> range:
+        """Those that it is scored on."""
+        return VALIDATION_LEVELS if self.validation else EVALUATION_LEVELS
 
     @property
     def observation_spaces(self) -> list[Space]:

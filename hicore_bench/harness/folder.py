@@ -50,7 +50,7 @@ class SeedRecord:
         for matrix in (self.scores, self.success_rates):
             if len(matrix) != done + 1 or any(len(row) != num_tasks or None in row[:i] for i, row in enumerate(matrix)):
                 return "a task's score is missing or doubled"
-        rows = (*self.scores, *self.success_rates, *self.curves)
+        rows: list[Sequence[float | None]] = [*self.scores, *self.success_rates, *self.curves]
         return "a score is not from 0 to 1" if any(not 0 <= (cell or 0) <= 1 for row in rows for cell in row) else None
 
 
@@ -97,7 +97,9 @@ class RunFolder:
         try:
             lock.acquire(timeout=2)  # time for the workers of a killed command to notice
         except Timeout:
-            raise SeedBusy(f"Another command is running seed {seed} in {self.path}. It adds that to the results.") from None
+            raise SeedBusy(
+                f"Another command is running seed {seed} in {self.path}. It adds that to the results."
+            ) from None
         try:
             remove_drafts(self.seed_folder(seed))
             yield
@@ -143,13 +145,16 @@ class RunFolder:
     def write_record(self, record: SeedRecord) -> None:
         write_json(self.seed_folder(record.seed) / RECORD_FILE, record)
 
+    def episodes_file(self, seed: int, row: int) -> Path:
+        return self.seed_folder(seed) / "episodes" / f"row-{row}.json"
+
     def episodes(self, seed: int, row: int) -> list[list[str]]:
         """The actions behind a row of the seed's scores, by task and level. A task with no policy has none."""
-        return read_json(self._episodes_file(seed, row), list[list[str]])
+        return read_json(self.episodes_file(seed, row), list[list[str]])
 
     def write_episodes(self, seed: int, row: int, episodes: Sequence[Sequence[str]]) -> None:
-        self._episodes_file(seed, row).parent.mkdir(exist_ok=True)
-        write_json(self._episodes_file(seed, row), episodes)
+        self.episodes_file(seed, row).parent.mkdir(exist_ok=True)
+        write_json(self.episodes_file(seed, row), episodes)
 
     def finished_records(self) -> list[SeedRecord]:
         num_tasks = len(self.config().tasks)
@@ -171,9 +176,6 @@ class RunFolder:
             raise
         except HiCoreError:
             pass  # missing or damaged, and the seeds' records give it again
-
-    def _episodes_file(self, seed: int, row: int) -> Path:
-        return self.seed_folder(seed) / "episodes" / f"row-{row}.json"
 
     def _own_names(self) -> list[str]:
         return [RESULTS_FILE, *(path.name for path in self.path.glob("seed-*"))]

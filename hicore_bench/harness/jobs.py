@@ -1,10 +1,11 @@
-"""Seeds as jobs: one after another in this process, or side by side in a process each."""
+"""Seeds as jobs: one after another in this process, or side by side in worker processes."""
 
 import os
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
@@ -88,39 +89,52 @@ class _ThisProcess:
 
 
 class _Processes:
+    """A process that has finished its seed takes the next, which saves importing the agent again."""
+
     def __init__(self, job: Job, send: Send) -> None:
         self._job, self._send = job, send
-        self._running: dict[Any, tuple[int, Any]] = {}
+        self._processes: dict[Any, Any] = {}  # by connection
+        self._seeds: dict[Any, int] = {}  # of the busy ones
 
     def start(self, seed: int) -> None:
-        receiver, sender = CONTEXT.Pipe(duplex=False)
-        process = CONTEXT.Process(target=_work, args=(self._job, seed, sender, os.getpid()), env=ONE_THREAD)
-        with deaf_to_interrupts():
-            process.start()
-            self._running[receiver] = seed, process
-        sender.close()
+        connection = next((idle for idle in self._processes if idle not in self._seeds), None) or self._new_process()
+        self._seeds[connection] = seed
+        with suppress(OSError):  # if the process has died, `wait` says so
+            connection.send(seed)
 
     def wait(self) -> Iterator[Ending]:
-        for connection in wait(list(self._running)):
-            seed, process = self._running[connection]
+        ready: list[Any] = wait(list(self._seeds))
+        for connection in ready:
             try:
-                message = connection.recv()  # type: ignore[union-attr]
+                message = connection.recv()
             except (EOFError, OSError):
+                process = self._processes.pop(connection)
                 process.join()
                 message = f"Its process ended with code {process.exitcode}. Out of memory?"
             if isinstance(message, Update):
                 self._send(message)
             else:
-                process.join()
-                del self._running[connection]
-                yield seed, message
+                yield self._seeds.pop(connection), message
 
     def close(self) -> None:
-        for _, process in self._running.values():
-            process.terminate()
+        for connection, process in self._processes.items():
+            if connection in self._seeds:
+                process.terminate()
+            connection.close()  # an idle process then exits as usual, and runs the agent's exit handlers
+        for process in self._processes.values():
             process.join()
 
+    def _new_process(self) -> Any:
+        ours, theirs = CONTEXT.Pipe()
+        process = CONTEXT.Process(target=_work, args=(self._job, theirs, os.getpid()), env=ONE_THREAD)
+        with deaf_to_interrupts(), theirs:
+            process.start()
+            self._processes[ours] = process
+        return ours
 
-def _work(job: Job, seed: int, connection: Any, parent_id: int) -> None:
+
+def _work(job: Job, connection: Any, parent_id: int) -> None:
     follow_parent(parent_id)
-    connection.send(failure_of(lambda: job.run(seed, connection.send)))
+    with suppress(EOFError, OSError):  # the command has no more seeds, or has gone
+        while True:
+            connection.send(failure_of(partial(job.run, connection.recv(), connection.send)))

@@ -3,14 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from hicore_bench.errors import HiCoreError
+from hicore_bench.errors import HiCoreError, SeedCrashed
 
 Failure = HiCoreError | str  # a message for the user, or what is known of a crash
 Ending = tuple[int, Failure | None]  # a seed, and why it didn't finish
-
-
-class SeedCrashed(RuntimeError):
-    """A seed's process failed. The text has the agent's traceback."""
 
 
 class SeedBusy(HiCoreError):

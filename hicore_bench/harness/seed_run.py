@@ -17,7 +17,6 @@ from hicore_bench.harness.folder import CURVE_POINTS, RunFolder
 from hicore_bench.harness.logs import SeedLog, Update
 from hicore_bench.harness.randomness import Stream, borrowed_globals, derive_seed, seed_globals
 from hicore_bench.harness.task import Task
-from hicore_bench.sim.levels import EVALUATION_LEVELS, VALIDATION_LEVELS
 
 _UPDATES_PER_POINT = 5
 
@@ -40,8 +39,7 @@ class SeedRun:
             Task(config, seed, index, space, self._budgets[index], self._log)
             for index, space in enumerate(config.observation_spaces)
         ]
-        levels = VALIDATION_LEVELS if config.validation else EVALUATION_LEVELS
-        self._evaluator = cache(lambda index: Evaluator(config.tasks[index], config.obs, levels))
+        self._evaluator = cache(lambda index: Evaluator(config.tasks[index], config.obs, config.levels))
         self._versions = versions
         self._agent: Any = None
 

@@ -1,13 +1,12 @@
 """Task files: the TOML format of the built-in tasks and of users' own."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hicore_bench.errors import HiCoreError, unknown, whole_number
+from hicore_bench.errors import HiCoreError, naming, unknown, whole_number
 from hicore_bench.tasks.spec import TaskSpec
 
 MAX_BYTES = 2**20
@@ -26,15 +25,6 @@ class TaskSequence:
 class TaskFile:
     tasks: dict[str, TaskSpec]
     sequences: dict[str, TaskSequence]
-
-
-@contextmanager
-def naming(place: object) -> Iterator[None]:
-    """Put the place of a fault before its message."""
-    try:
-        yield
-    except HiCoreError as error:
-        raise HiCoreError(f"{place}: {error}") from None
 
 
 def read_task_file(path: Path, builtin: Mapping[str, TaskSpec]) -> TaskFile:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as some
 
-from hicore_agent.goals import VERIFIERS, BadReply, Goal, parse_goals
+from hicore_agent.goals import KEEP, VERIFIERS, BadReply, Goal, parse_goals
 from hicore_bench.tasks.spec import COLOURS
 
 PLAN = (Goal("Get the key", "has_key", "grey", 0.2), Goal("Open it", "door_open", "grey", 1.0))
@@ -62,3 +62,14 @@ def test_noise_gives_valid_goals_or_a_bad_reply(noise, reward):
         for goal in parse_goals("{}Goal: a{}; has_key(red); {}{}".format(*noise[:2], reward, noise[2])):
             assert goal.call == "has_key(red)"
             assert 0 < goal.reward <= 1
+
+
+PIECES = ["Goal:", "Prior goal:", "\n", ";", " ", "has_key(red)", "door_open(blue)", "x", "0.2", "1e9", "```", KEEP]
+
+
+@given(some.lists(some.sampled_from([*PIECES, "Goal: a; has_key(red); 0.2\n", "Prior goal: b; door_open(red); 1\n"])))
+def test_any_jumble_of_a_replys_parts_gives_distinct_valid_goals_or_a_bad_reply(pieces):
+    with suppress(BadReply):
+        goals = parse_goals("".join(pieces))
+        assert 0 < len(goals) == len({goal.call for goal in goals})
+        assert all(goal.call in "".join(pieces) and 0 < goal.reward <= 1 for goal in goals)

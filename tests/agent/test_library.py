@@ -76,3 +76,14 @@ def test_a_newer_or_damaged_library_is_refused(services, file, contents, message
     Path(file).write_text(contents)
     with pytest.raises(HiCoreError, match=message):
         services.library().load(Path())
+
+
+def test_a_flipped_bit_in_a_runs_library_is_refused_before_any_work(run, warm_services):
+    run("hicore", llm="oracle", out="first")
+    arrays = Path("first/seed-10/after-task-2/library.safetensors")
+    data = bytearray(arrays.read_bytes())
+    data[-1] ^= 1
+    arrays.write_bytes(data)
+    with pytest.raises(HiCoreError, match=r"library\.safetensors is damaged"):
+        run("hicore", llm="oracle", settings={"library": "first"}, out="second")
+    assert not Path("second").exists()

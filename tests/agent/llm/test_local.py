@@ -1,3 +1,5 @@
+import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -120,3 +122,11 @@ def test_a_folder_with_pickled_weights_is_not_loaded():
 def test_a_model_that_cannot_chat_is_refused():
     with pytest.raises(HiCoreError, match="no chat template"):
         LocalModel(download.model_folder("sentence-transformers/all-MiniLM-L6-v2"))
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json"])
+def test_a_damaged_model_file_is_named(folder, name):
+    shutil.copytree(folder, "model")
+    os.truncate(Path("model", name), 100_000)
+    with pytest.raises(HiCoreError, match=f"{name} is damaged.*hf download"):
+        download.model_folder("model")

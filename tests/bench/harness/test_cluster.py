@@ -16,7 +16,7 @@ import pytest
 from huggingface_hub.constants import HF_HOME
 
 from hicore_bench import HiCoreError
-from hicore_bench.harness.schedule import SeedCrashed
+from hicore_bench.errors import SeedCrashed
 from tests.support import OWN_TASKS, measured
 
 AGENT = """

@@ -12,8 +12,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import hicore_bench
 from hicore_bench import HiCoreError
+from hicore_bench.errors import SeedCrashed
 from hicore_bench.harness.folder import RunFolder
-from hicore_bench.harness.schedule import SeedCrashed, jobs_for
+from hicore_bench.harness.schedule import jobs_for
 from tests.support import Saving, Wanderer, measured
 
 AGENT_FILE = """
@@ -70,7 +71,7 @@ def test_a_task_tells_the_agent_what_it_is(run):
 @pytest.mark.parametrize("agent", [Wanderer, "ft"])
 def test_the_number_of_jobs_changes_no_score(run, agent):
     steps = 2000 if agent is Wanderer else 60_000
-    alone, together = (run(agent, seeds=[10, 11], steps=steps, jobs=jobs, out=f"out{jobs}") for jobs in (1, 2))
+    alone, together = (run(agent, seeds=[10, 11, 12], steps=steps, jobs=jobs, out=f"out{jobs}") for jobs in (1, 2))
     assert measured(alone) == measured(together)
     assert alone["runs"][0]["curves"] != alone["runs"][1]["curves"]
 
@@ -213,7 +214,7 @@ def test_an_agent_that_exits_does_not_pass_for_finished(run, jobs, error):
         def learn(self, task):
             sys.exit(0)
 
-    with pytest.raises(error, match=r"exit"):
+    with pytest.raises(error, match=r"exit\(\)|SystemExit"):
         run(Leaving, seeds=[10, 11], jobs=jobs)
 
 

@@ -1,0 +1,54 @@
+"""The plans and feedback that an agent saved as `plans.json`. Only the parts that a report shows are read."""
+
+from dataclasses import dataclass
+
+from hicore_bench.files import read_json
+from hicore_bench.harness.folder import RunFolder
+from hicore_bench.report.runs import Run
+
+
+@dataclass(frozen=True)
+class _Goal:
+    text: str
+    verifier: str
+    colour: str
+    reward: float
+
+
+@dataclass(frozen=True)
+class _Plan:
+    goals: list[_Goal]
+    reasoning: str
+
+
+@dataclass(frozen=True)
+class _Feedback:
+    rates: dict[str, float]
+    extrinsic_return: float
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    plan: _Plan
+    from_step: int
+    feedback: _Feedback | None
+
+
+@dataclass(frozen=True)
+class TaskPlans:
+    task_id: str
+    planner: str
+    report: str
+    attempts: list[_Attempt]
+
+
+def plans_by_seed(run: Run) -> dict[int, list[TaskPlans]]:
+    folder, tasks = RunFolder(run.folder), len(run.results.tasks)
+    saves = range(1, tasks + 1) if run.results.config.scratch else [tasks]
+    found: dict[int, list[TaskPlans]] = {}
+    for seed in run.results.runs:
+        for path in (folder.checkpoint(seed.seed, done) / "plans.json" for done in saves):
+            # Another agent may have a file of that name; ours count their plans in their stats.
+            if path.exists() and any("plans" in stats for stats in seed.stats.get("instances", [seed.stats])):
+                found.setdefault(seed.seed, []).extend(read_json(path, list[TaskPlans]))
+    return found

@@ -1,0 +1,76 @@
+"""A whole report: its tables, its figures, and the page that shows them."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from hicore_bench.errors import HiCoreError
+from hicore_bench.report import curves, scores
+from hicore_bench.report.canvas import house_style, picture, slug
+from hicore_bench.report.moves import policy_moves
+from hicore_bench.report.pages import render
+from hicore_bench.report.plans import plans_by_seed
+from hicore_bench.report.runs import AFTER_TASK1, Run, by_sequence, is_heterogeneous, read_runs
+from hicore_bench.report.tables import Table
+
+PAGE = "report.html"
+ABLATIONS = ("hicore-plans", "hicore-ft", "hicore-sg", "hicore-once")
+_BANDS = "Lines are means over seeds, and bands one standard deviation."
+
+
+@dataclass(frozen=True)
+class _Shown:
+    title: str
+    caption: str
+    png: str  # in base 64
+
+
+def write_report(folders: Sequence[Path], out: Path) -> Path:
+    """Returns the page."""
+    runs = read_runs(folders)
+    groups = by_sequence(runs)
+    main = next(iter(groups.values()))
+    tables = {sequence: Table.of_runs(group) for sequence, group in groups.items()}
+    plans = [(run, found) for run in runs if (found := plans_by_seed(run))]
+    try:
+        for sequence, table in tables.items():
+            table.write(out / "tables", slug(sequence) or "results")
+        (out / "figures").mkdir(exist_ok=True)
+        with house_style():
+            shown = [_save(out / "figures", *figure) for figure in _figures(main, runs)]
+        page = render(__package__, PAGE, runs=runs, tables=tables, figures=shown, plans=plans)
+        (out / PAGE).write_bytes(page)
+    except OSError as error:
+        raise HiCoreError(f"Can't write to {out}: {error.strerror}.") from None
+    return out / PAGE
+
+
+def _figures(main: Sequence[Run], runs: Sequence[Run]) -> Iterator[tuple[str, str, Figure]]:
+    yield "Metrics", "Means with 95% intervals. Grey dots are seeds.", scores.metric_intervals(main)
+    yield "Learning curves", _BANDS, curves.learning_curves(main)
+    if len(ablations := [run for run in main if run.results.agent in ABLATIONS]) > 1:
+        yield "Ablations", f"{_BANDS} Runs with the same scores hide each other.", curves.learning_curves(ablations)
+    if curves.with_transfer(main):
+        caption = "A reference that isn't in this report is drawn flat, at its mean on each task."
+        yield "Forward transfer", caption, curves.transfer_areas(main)
+    experiment = [run for run in runs if is_heterogeneous(run)]
+    if any(run.results.sequence.startswith(AFTER_TASK1) for run in experiment):
+        yield "Heterogeneous tasks", _BANDS, curves.heterogeneous(experiment)
+    yield "Score matrices", "Means over seeds.", scores.score_matrices(main)
+    for number, run in enumerate(main, start=1):
+        if figure := policy_moves(run):
+            caption = (
+                f"Seed {run.results.runs[0].seed}, just after each task's training: the first evaluation episode that "
+                "reached the target. Arrows are steps forward, and dots are keys taken and doors unlocked."
+            )
+            yield f"Moves {number}: {run.label}", caption, figure
+
+
+def _save(folder: Path, title: str, caption: str, figure: Figure) -> _Shown:
+    files = {kind: picture(figure, kind) for kind in ("png", "pdf")}
+    for kind, data in files.items():
+        (folder / f"{slug(title)}.{kind}").write_bytes(data)
+    return _Shown(title, caption, b64encode(files["png"]).decode())

@@ -1,0 +1,147 @@
+"""An entry's files. They come from strangers, so they are data only, and bounded before they are parsed."""
+
+import json
+import lzma
+import os
+import re
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator
+
+from hicore_bench.errors import HiCoreError
+from hicore_bench.files import parse_json, write_bytes, write_json
+from hicore_bench.harness.folder import RESULTS_FILE
+from hicore_bench.harness.results import Results, parse_results
+
+FORMAT = 1
+ABOUT_FILE, EPISODES_FILE = "entry.json", "episodes.json.xz"
+MAX_BYTES = {ABOUT_FILE: 20_000, RESULTS_FILE: 2_000_000, EPISODES_FILE: 8_000_000}
+MAX_UNPACKED_BYTES = 64_000_000
+NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,79}")
+_LEFT_BY_SYSTEMS = (".DS_Store", "Thumbs.db", "desktop.ini")
+
+Episodes = list[list[list[list[str]]]]  # by seed, row of S, task and level
+
+
+class About(BaseModel):
+    """What the author says."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    format: Literal[1] = 1
+    title: Annotated[str, StringConstraints(min_length=1, max_length=80)]
+    authors: Annotated[str, StringConstraints(max_length=300)] = ""
+    description: Annotated[str, StringConstraints(max_length=2000)] = ""
+    url: Annotated[str, StringConstraints(max_length=300, pattern=r"^(https?://\S+)?$")] = ""
+    own_simulator: bool = False
+
+    @field_validator("title", "authors", "url")
+    @classmethod
+    def _is_one_line(cls, text: str) -> str:
+        if re.search(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", text):
+            raise ValueError("it must be one line, with no control characters")
+        return text
+
+
+@dataclass(frozen=True)
+class Entry:
+    folder: Path
+    about: About
+    results: Results
+    claimed: dict[str, Any]  # `results.json` as it was written
+    episodes: Episodes
+
+    @property
+    def name(self) -> str:
+        return self.folder.resolve().name
+
+    @property
+    def digest(self) -> str:
+        """Of the results, whatever their spacing and line ends."""
+        return sha256(json.dumps(self.claimed, sort_keys=True).encode()).hexdigest()
+
+
+def read_entry(folder: Path) -> Entry:
+    if folder.is_symlink():
+        raise HiCoreError(f"{folder} is a link, and a path may not leave the entry.")
+    files = _read_files(folder)
+    documents = {name: parse_json(files[name], folder / name, dict, FORMAT) for name in (ABOUT_FILE, RESULTS_FILE)}
+    for name, document in documents.items():
+        _check_document(folder / name, document)
+    if "format" not in documents[ABOUT_FILE]:
+        raise HiCoreError(f"{folder / ABOUT_FILE} has no format number.")
+    return Entry(
+        folder,
+        parse_json(files[ABOUT_FILE], folder / ABOUT_FILE, About),
+        parse_results(files[RESULTS_FILE], folder / RESULTS_FILE),
+        documents[RESULTS_FILE],
+        parse_json(_unpack(files[EPISODES_FILE], folder / EPISODES_FILE), folder / EPISODES_FILE, Episodes),
+    )
+
+
+def write_entry(folder: Path, about: About, results: dict[str, Any], episodes: Episodes) -> None:
+    folder.mkdir(parents=True)
+    write_json(folder / ABOUT_FILE, about)
+    write_bytes(folder / RESULTS_FILE, json.dumps(results, separators=(",", ":")).encode() + b"\n")
+    write_bytes(folder / EPISODES_FILE, lzma.compress(json.dumps(episodes, separators=(",", ":")).encode()))
+
+
+def entry_folders(path: Path) -> list[Path]:
+    """An entry's own folder, or the folder of all entries."""
+    if not path.is_dir():
+        raise HiCoreError(f"There is no folder {path}.")
+    if any(os.path.lexists(path / name) for name in MAX_BYTES):
+        return [path]
+    if not (folders := sorted(inner for inner in path.iterdir() if inner.name not in _LEFT_BY_SYSTEMS)):
+        raise HiCoreError(f"{path} holds no entry.")
+    return folders
+
+
+def _read_files(folder: Path) -> dict[str, bytes]:
+    try:
+        names = [name for name in os.listdir(folder) if name not in _LEFT_BY_SYSTEMS]
+        if "config.json" in names:
+            raise HiCoreError(f"{folder} is a run, not an entry. `hicore submit` makes an entry of it.")
+        if not NAME.fullmatch(folder.resolve().name):
+            raise HiCoreError(f"{folder}: an entry's name has up to 80 small letters, digits and hyphens.")
+        for name in sorted({*names, *MAX_BYTES}):
+            path = folder / name
+            if path.is_symlink():
+                raise HiCoreError(f"{path} is a link, and a path may not leave the entry.")
+            if name not in MAX_BYTES:
+                raise HiCoreError(f"{path} doesn't belong: an entry holds only {', '.join(MAX_BYTES)}.")
+            if not path.is_file():
+                raise HiCoreError(f"{path} is missing.")
+            if path.stat().st_size > MAX_BYTES[name]:
+                raise HiCoreError(f"{path} is larger than the limit of {MAX_BYTES[name]:,} bytes.")
+        return {name: (folder / name).read_bytes() for name in MAX_BYTES}
+    except OSError as error:
+        raise HiCoreError(f"Can't read {folder}: {error.strerror}.") from None
+
+
+def _check_document(path: Path, document: dict[str, Any]) -> None:
+    if claims := sorted(document.keys() & {"tier", "verified", "replayed", "reproduced"}):
+        raise HiCoreError(f"{path} has the key {claims[0]!r}, but an entry can't award itself a tier.")
+    try:
+        json.dumps(document, allow_nan=False, ensure_ascii=False).encode()
+    except (UnicodeError, RecursionError):
+        raise HiCoreError(f"{path} holds text that isn't Unicode, or is nested too deeply.") from None
+    except ValueError:
+        raise HiCoreError(f"{path} holds NaN or an infinite number.") from None
+
+
+def _unpack(packed: bytes, path: Path) -> bytes:
+    unpacker = lzma.LZMADecompressor(lzma.FORMAT_XZ, memlimit=2 * MAX_UNPACKED_BYTES)
+    try:
+        text = unpacker.decompress(packed, MAX_UNPACKED_BYTES + 1)
+    except lzma.LZMAError as error:
+        raise HiCoreError(f"{path} is damaged: {error}.") from None
+    # Each value is an object once parsed, so many small ones would take gigabytes. long20 has 210,000 at most.
+    if len(text) > MAX_UNPACKED_BYTES or sum(map(text.count, (b",", b"[", b"{"))) > 1_000_000:
+        raise HiCoreError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes or a million values.")
+    if not unpacker.eof or unpacker.unused_data:
+        raise HiCoreError(f"{path} is damaged: it is cut short, or other data follows it.")
+    return text

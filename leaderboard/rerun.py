@@ -1,0 +1,32 @@
+"""`hicore rerun`: a maintainer runs an entry's command again."""
+
+from pathlib import Path
+from typing import Any
+
+from hicore_bench.errors import HiCoreError
+from hicore_bench.harness.agents import agent_name, code_digest, load_agent, registered_agents
+from hicore_bench.harness.folder import RESULTS_FILE
+from hicore_bench.harness.results import read_results
+from hicore_bench.harness.runner import run
+from leaderboard.standings import CONTROL_PLANNERS
+from leaderboard.tiers import grant
+from leaderboard.verification import verified_entry
+
+
+def rerun(entry_folder: Path, agent: str | None, llm: str | None, out: Path | None, **options: Any) -> None:
+    """Code and models are named by the maintainer, never by the entry."""
+    entry = verified_entry(entry_folder)
+    config = entry.results.config
+    if agent is None and config.agent not in registered_agents():
+        raise HiCoreError(
+            f"The agent {config.agent!r} is the author's code. Get it, read it, and name it with --agent."
+        )
+    agent = agent or config.agent
+    if (agent_name(agent), code_digest(agent, load_agent(agent))) != (config.agent, config.agent_code):
+        raise HiCoreError(f"{agent} is not the code that made this entry, whose agent is {config.agent!r}.")
+    if (used := config.settings.get("llm")) not in (None, llm, *CONTROL_PLANNERS):
+        raise HiCoreError(f"The entry's model is {used!r}. To download or call it, give the same with --llm.")
+    out = out or Path("runs", f"rerun-{entry.name}")
+    same = {name: getattr(config, name) for name in ("sequence", "steps", "obs", "reward", "settings", "zero_shot")}
+    run(agent, out=out, **same, **options)
+    print(f"{entry.name} is reproduced. Commit {grant(entry, read_results(out / RESULTS_FILE))}.")

@@ -1,0 +1,114 @@
+"""Entries as the rows of the leaderboard's tables."""
+
+import json
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from hicore_bench.report.runs import Run
+from hicore_bench.report.tables import Cell, Table, estimates
+from hicore_bench.tasks.catalogue import SEQUENCES
+from leaderboard.entry import Entry, entry_folders
+from leaderboard.tiers import tier_of
+from leaderboard.verification import verified_entry
+
+CONTROL_PLANNERS = ("oracle", "all-goals")
+
+
+@dataclass(frozen=True)
+class Standing:
+    entry: Entry
+    tier: str
+
+    @property
+    def run(self) -> Run:
+        return Run(self.entry.about.title, self.entry.results, self.entry.folder)
+
+    @property
+    def apart_because(self) -> str | None:
+        """Why it isn't ranked. The settings are asked too, since an author could drop the run's own label."""
+        results = self.entry.results
+        if (llm := results.config.settings.get("llm")) in CONTROL_PLANNERS:
+            return f"control: {llm} plans"
+        if results.control or results.config.settings.get("freeze_after") is not None:
+            return f"control: {results.control or 'frozen'}"
+        if self.entry.about.own_simulator:
+            return "own simulator"
+        return None if all(any(seed.env_steps) for seed in results.runs) else "scripted"
+
+    @property
+    def row(self) -> dict[str, Cell]:
+        config, llm = self.entry.results.config, self.entry.results.config.settings.get("llm")
+        return {
+            "agent": self.entry.about.title,
+            **({"why apart": self.apart_because} if self.apart_because else {}),
+            **estimates(self.entry.results),
+            "tier": self.tier,
+            "observation": config.obs
+            + ", goal's object" * any("input" in seed.stats for seed in self.entry.results.runs),
+            "LLM": None if llm in (None, *CONTROL_PLANNERS) else str(llm).rpartition("/")[2][:60],
+            "parameters": self._most("stored_parameters"),
+            "transitions": self._most("stored_transitions"),
+        }
+
+    @property
+    def command(self) -> str:
+        """Made from the settings, so it holds no words of the author's but those, quoted."""
+        config = self.entry.results.config
+        words = ["hicore", "evaluate", "--agent", config.agent, "--sequence", config.sequence]
+        words += ["--reward", config.reward, "--obs", config.obs, *["--zero-shot"] * config.zero_shot]
+        words += ["--device", config.device] * (config.device != "cpu")
+        settings = [f"{name}={_as_typed(value)}" for name, value in config.settings.items()]
+        return shlex.join(words + ["--set"] * bool(settings) + settings)
+
+    @property
+    def plans(self) -> dict[int, list[list[list[str]]]]:
+        """By seed, task and attempt, the goals. Other agents' stats have none, or another shape."""
+        try:
+            claimed = {seed.seed: seed.stats.get("plans") for seed in self.entry.results.runs}
+            return TypeAdapter(dict[int, list[list[list[str]]]]).validate_python(claimed)
+        except ValidationError:
+            return {}
+
+    def _most(self, stat: str) -> int | None:
+        values: list[Any] = [seed.stats.get(stat) for seed in self.entry.results.runs]
+        return max(values) if all(type(value) is int and 0 <= value < 10**15 for value in values) else None
+
+
+@dataclass(frozen=True)
+class Board:
+    """One sequence and track. Each list is in order of A_N."""
+
+    sequence: str
+    track: str
+    ranked: list[Standing]
+    apart: list[Standing]
+
+
+def read_boards(entries: Path) -> list[Board]:
+    standings = [Standing(entry, tier_of(entry)) for entry in map(verified_entry, entry_folders(entries))]
+    standings.sort(key=lambda standing: -(estimates(standing.entry.results)["A_N"].mean or 0))
+    boards = {
+        (sequence, track): Board(sequence, track, [], []) for sequence in SEQUENCES for track in ("sparse", "shaped")
+    }
+    for standing in standings:
+        board = boards[standing.entry.results.sequence, standing.entry.results.config.reward]
+        (board.apart if standing.apart_because else board.ranked).append(standing)
+    return [board for board in boards.values() if board.ranked or board.apart]
+
+
+def table_of(standings: Iterable[Standing]) -> Table:
+    return Table([standing.row for standing in standings])
+
+
+def _as_typed(value: Any) -> str:
+    """`--set` reads a value as JSON if it can, so text that could pass for something else keeps its quotes."""
+    is_plain = isinstance(value, str) and value[:1].isalpha() and value.lower() not in _OTHER_WORDS
+    return value if is_plain else json.dumps(value)
+
+
+_OTHER_WORDS = ("true", "false", "null", "none", "nan", "inf", "infinity")

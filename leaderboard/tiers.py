@@ -1,0 +1,71 @@
+"""Tiers. A verified entry is "replayed"; a maintainer's rerun that agrees with it makes it "reproduced".
+
+A grant lies outside the entries, where only maintainers write, and is checked again whenever it is read.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+from scipy.stats import ttest_ind_from_stats
+
+from hicore_bench.errors import HiCoreError
+from hicore_bench.files import read_json, write_json
+from hicore_bench.harness.results import Results
+from leaderboard.entry import Entry
+
+REPLAYED, REPRODUCED = "replayed", "reproduced"
+COMPARED = ("A_N", "AUC")
+CLOSE_ENOUGH, SIGNIFICANCE = 0.02, 0.05
+
+BySeed = Annotated[list[Annotated[float, Field(ge=0, le=1)]], Field(min_length=5, max_length=5)]
+
+
+@dataclass(frozen=True)
+class _Grant:
+    format: Literal[1]
+    entry_digest: str
+    rerun: dict[str, BySeed]
+    versions: dict[str, str]
+
+
+def tier_of(entry: Entry) -> str:
+    path = _grant_file(entry)
+    if not path.exists():
+        return REPLAYED
+    granted = read_json(path, _Grant, 1)
+    if granted.entry_digest != entry.digest:  # the entry has been replaced since
+        return REPLAYED
+    if reason := disagreement(_by_seed(entry.results), granted.rerun):
+        raise HiCoreError(f"{path} grants nothing: {reason}.")
+    return REPRODUCED
+
+
+def grant(entry: Entry, rerun: Results) -> Path:
+    if reason := disagreement(_by_seed(entry.results), _by_seed(rerun)):
+        raise HiCoreError(f"The rerun doesn't reproduce {entry.name}: {reason}.")
+    _grant_file(entry).parent.mkdir(exist_ok=True)
+    write_json(_grant_file(entry), _Grant(1, entry.digest, _by_seed(rerun), rerun.versions))
+    return _grant_file(entry)
+
+
+def disagreement(claimed: dict[str, list[float]], rerun: dict[str, list[float]]) -> str | None:
+    """Means agree if they are close, or if Welch's test can't tell them apart: another processor rounds differently."""
+    for name in COMPARED:
+        if name not in rerun:
+            return f"it has no {name}"
+        first, second = ((np.mean(seeds), np.std(seeds, ddof=1), len(seeds)) for seeds in (claimed[name], rerun[name]))
+        is_close = abs(first[0] - second[0]) <= CLOSE_ENOUGH
+        if not is_close and not ttest_ind_from_stats(*first, *second, equal_var=False).pvalue >= SIGNIFICANCE:
+            return f"{name} is {second[0]:.3f} in the rerun, and {first[0]:.3f} in the entry"
+    return None
+
+
+def _by_seed(results: Results) -> dict[str, list[float]]:
+    return {name: [seed.metrics[name] or 0.0 for seed in results.runs] for name in COMPARED}
+
+
+def _grant_file(entry: Entry) -> Path:
+    return entry.folder.resolve().parent.parent / "reproduced" / f"{entry.name}.json"
