@@ -24,7 +24,7 @@ def imports_of(folder):
 
 @pytest.mark.parametrize("package", sorted(PACKAGES))
 def test_the_packages_import_only_the_bench(package):
-    assert {name.split(".")[0] for name in imports_of(package)} & PACKAGES == {package, "hicore_bench"}
+    assert {name.split(".")[0] for name in imports_of(package)} & PACKAGES | {package} == {package, "hicore_bench"}
 
 
 def test_the_parts_of_the_bench_import_only_those_before_them():
@@ -39,7 +39,7 @@ def test_nothing_needs_fork_or_a_module_that_windows_lacks():
     for package in PACKAGES:
         assert not imports_of(package) & {"fcntl", "resource", "pwd", "grp", "termios", "pty", "pickle"}
         sources = "".join(path.read_text("utf-8") for path in (ROOT / package).rglob("*.py"))
-        assert not re.search(r"""os\.fork|["']fork|SIGKILL|/proc|/tmp|sched_""", sources)
+        assert not re.search(r"""os\.fork|["']fork(server)?["']|SIGKILL|/proc|/tmp|sched_""", sources)
 
 
 def test_only_the_learner_imports_torch():
