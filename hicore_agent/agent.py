@@ -70,7 +70,9 @@ class HiCoreAgent(PPOAgent):
             for seed in seeds:
                 read_library(find_library(Path(library), seed))
             profile = replace(
-                profile, unofficial_because="started from an earlier library", inputs={"library": Path(library)}
+                profile,
+                unofficial_because="started from an earlier library",
+                inputs={"library": Path(library).expanduser()},
             )
         return profile
 

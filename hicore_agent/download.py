@@ -17,6 +17,7 @@ from hicore_bench.files import read_json
 # Only the top folder's weights, settings and tokenizer: no pickles, and no code.
 _WANTED = ["model*.safetensors", "*.json", "*.txt", "*.jinja", "tokenizer.model"]
 _UNWANTED = ["*/*"]
+_SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json")
 
 
 def model_folder(name: str) -> Path:
@@ -26,14 +27,14 @@ def model_folder(name: str) -> Path:
     try:
         _check_files(folder)
     except HiCoreError as error:
-        raise HiCoreError(f"{error} Get it again, as with `hf download {name} --force-download`.") from None
+        raise HiCoreError(f"{error} Get it again; from the hub, `hf download --force-download` does that.") from None
     return folder
 
 
 def _check_files(folder: Path) -> None:
-    for file in ("config.json", "tokenizer.json", "tokenizer_config.json"):
+    for file in _SETTINGS:
         read_json(folder / file, dict)
-    for weights in folder.glob("*.safetensors"):
+    for weights in (folder / name for name in _weight_files(folder)):
         try:
             safe_open(weights, "numpy")
         except SafetensorError as error:
@@ -53,8 +54,9 @@ def _from_hub(name: str) -> Path:
         print(f"Downloading {name} ({size / 1e6:,.0f} MB) to the Hugging Face cache, once.", file=sys.stderr)
         return Path(snapshot())
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
+        cause = type(error.__cause__ or error).__name__
         raise HiCoreError(
-            f"The model {name} is not on this machine and could not be downloaded ({type(error).__name__}). "
+            f"The model {name} is not on this machine and could not be downloaded ({cause}). "
             f"Check its name and the network, or run `hf download {name}` on a connected machine and copy its "
             "Hugging Face cache here."
         ) from error
@@ -62,9 +64,9 @@ def _from_hub(name: str) -> Path:
 
 def _is_whole(folder: Path) -> bool:
     """An interrupted download leaves a folder with some of its files."""
-    weights = ["model.safetensors"]
-    if (index := folder / "model.safetensors.index.json").exists():
-        weights = list(read_json(index, dict)["weight_map"].values())
-    return all(
-        (folder / file).exists() for file in ("config.json", "tokenizer.json", "tokenizer_config.json", *weights)
-    )
+    return all((folder / file).exists() for file in (*_SETTINGS, *_weight_files(folder)))
+
+
+def _weight_files(folder: Path) -> set[str]:
+    index = folder / "model.safetensors.index.json"
+    return set(read_json(index, dict)["weight_map"].values()) if index.exists() else {"model.safetensors"}

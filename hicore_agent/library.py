@@ -120,6 +120,7 @@ def read_library(
 
 def find_library(path: Path, seed: int) -> Path:
     """A library's own folder, or else the latest library of the same seed in a run's folder."""
+    path = path.expanduser()
     run = RunFolder(path)
     for folder in (path, run.checkpoint(seed, run.record(seed).tasks_done)):
         if (folder / INDEX_FILE).is_file():

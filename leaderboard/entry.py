@@ -4,6 +4,7 @@ import json
 import lzma
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -20,6 +21,7 @@ FORMAT = 1
 ABOUT_FILE, EPISODES_FILE = "entry.json", "episodes.json.xz"
 MAX_BYTES = {ABOUT_FILE: 20_000, RESULTS_FILE: 2_000_000, EPISODES_FILE: 8_000_000}
 MAX_UNPACKED_BYTES = 64_000_000
+MAX_DEPTH = 32
 NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,79}")
 _LEFT_BY_SYSTEMS = (".DS_Store", "Thumbs.db", "desktop.ini")
 
@@ -60,8 +62,8 @@ class Entry:
 
     @property
     def digest(self) -> str:
-        """Of the results, whatever their spacing and line ends."""
-        return sha256(json.dumps(self.claimed, sort_keys=True).encode()).hexdigest()
+        """Of what it claims, whatever the files' spacing and line ends."""
+        return sha256(json.dumps([self.about.model_dump(), self.claimed], sort_keys=True).encode()).hexdigest()
 
 
 def read_entry(folder: Path) -> Entry:
@@ -70,7 +72,7 @@ def read_entry(folder: Path) -> Entry:
     files = _read_files(folder)
     documents = {name: parse_json(files[name], folder / name, dict, FORMAT) for name in (ABOUT_FILE, RESULTS_FILE)}
     for name, document in documents.items():
-        _check_document(folder / name, document)
+        _check_document(folder / name, document, files[name])
     if "format" not in documents[ABOUT_FILE]:
         raise HiCoreError(f"{folder / ABOUT_FILE} has no format number.")
     return Entry(
@@ -95,14 +97,19 @@ def entry_folders(path: Path) -> list[Path]:
         raise HiCoreError(f"There is no folder {path}.")
     if any(os.path.lexists(path / name) for name in MAX_BYTES):
         return [path]
-    if not (folders := sorted(inner for inner in path.iterdir() if inner.name not in _LEFT_BY_SYSTEMS)):
+    if not (folders := sorted(inner for inner in path.iterdir() if not _is_litter(inner))):
         raise HiCoreError(f"{path} holds no entry.")
     return folders
 
 
+def _is_litter(path: Path) -> bool:
+    is_small_file = not path.is_symlink() and path.is_file() and path.stat().st_size <= MAX_BYTES[ABOUT_FILE]
+    return path.name in _LEFT_BY_SYSTEMS and is_small_file
+
+
 def _read_files(folder: Path) -> dict[str, bytes]:
     try:
-        names = [name for name in os.listdir(folder) if name not in _LEFT_BY_SYSTEMS]
+        names = [path.name for path in folder.iterdir() if not _is_litter(path)]
         if "config.json" in names:
             raise HiCoreError(f"{folder} is a run, not an entry. `hicore submit` makes an entry of it.")
         if not NAME.fullmatch(folder.resolve().name):
@@ -122,15 +129,30 @@ def _read_files(folder: Path) -> dict[str, bytes]:
         raise HiCoreError(f"Can't read {folder}: {error.strerror}.") from None
 
 
-def _check_document(path: Path, document: dict[str, Any]) -> None:
+def _check_document(path: Path, document: dict[str, Any], text: bytes) -> None:
     if claims := sorted(document.keys() & {"tier", "verified", "replayed", "reproduced"}):
         raise HiCoreError(f"{path} has the key {claims[0]!r}, but an entry can't award itself a tier.")
+    level: list[Any] = [document]
+    for _ in range(MAX_DEPTH):
+        level = [inner for outer in level if isinstance(outer, dict | list) for inner in _values(outer)]
+    if level:
+        raise HiCoreError(f"{path} is nested more than {MAX_DEPTH} deep.")
+
+    def refuse_doubles(pairs: list[tuple[str, Any]]) -> None:
+        if len(dict(pairs)) < len(pairs):
+            raise HiCoreError(f"{path} has a key twice in one place, so programs would read it differently.")
+
+    json.loads(text, object_pairs_hook=refuse_doubles)
     try:
         json.dumps(document, allow_nan=False, ensure_ascii=False).encode()
-    except (UnicodeError, RecursionError):
-        raise HiCoreError(f"{path} holds text that isn't Unicode, or is nested too deeply.") from None
+    except UnicodeError:
+        raise HiCoreError(f"{path} holds text that isn't Unicode.") from None
     except ValueError:
         raise HiCoreError(f"{path} holds NaN or an infinite number.") from None
+
+
+def _values(container: dict | list) -> Iterable[Any]:
+    return container.values() if isinstance(container, dict) else container
 
 
 def _unpack(packed: bytes, path: Path) -> bytes:

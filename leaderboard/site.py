@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from hicore_bench.envs.animation import solved_episode
 from hicore_bench.errors import HiCoreError
+from hicore_bench.harness.folder import RESULTS_FILE
 from hicore_bench.report.canvas import house_style, picture
 from hicore_bench.report.curves import learning_curves
 from hicore_bench.report.pages import render
@@ -53,7 +54,8 @@ def _write_tables(boards: list[Board], out: Path) -> None:
     for board in boards:
         for suffix, standings in {"": board.ranked, "-apart": board.apart}.items():
             if standings:
-                table_of(standings).write(out / "tables", f"{board.sequence}-{board.track}{suffix}")
+                for kind, data in table_of(standings).files().items():
+                    (out / "tables" / f"{board.sequence}-{board.track}{suffix}.{kind}").write_bytes(data)
     shutil.copyfile(_HERE / "templates" / "sort.js", out / "sort.js")
     _write_page(out / "index.html", "index.html", boards=boards, number_of=_number_of)
 
@@ -68,7 +70,7 @@ def _write_entry(standing: Standing, folder: Path) -> None:
     with house_style():
         for name, draw in {"curves": learning_curves, "matrix": score_matrices}.items():
             (folder / f"{name}.png").write_bytes(picture(draw([standing.run], _FIGURE_WIDTH), "png"))
-    shutil.copyfile(standing.entry.folder / "results.json", folder / "results.json")
+    shutil.copyfile(standing.entry.folder / RESULTS_FILE, folder / RESULTS_FILE)
     _write_page(folder / "index.html", "entry.html", "../..", standing=standing)
 
 

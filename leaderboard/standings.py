@@ -9,14 +9,17 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from hicore_bench.harness.agents import is_built_in
 from hicore_bench.report.runs import Run
-from hicore_bench.report.tables import Cell, Table, estimates
+from hicore_bench.report.tables import Cell, Table, by_seed, estimates
+from hicore_bench.sim.simulator import REWARD_MODES
 from hicore_bench.tasks.catalogue import SEQUENCES
 from leaderboard.entry import Entry, entry_folders
-from leaderboard.tiers import tier_of
+from leaderboard.tiers import stored_counts, tier_of
 from leaderboard.verification import verified_entry
 
 CONTROL_PLANNERS = ("oracle", "all-goals")
+_OTHER_WORDS = ("true", "false", "null", "none", "nan", "inf", "infinity")
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Standing:
         results = self.entry.results
         if (llm := results.config.settings.get("llm")) in CONTROL_PLANNERS:
             return f"control: {llm} plans"
-        if results.control or results.config.settings.get("freeze_after") is not None:
+        if results.control or (is_built_in(results.agent) and results.config.settings.get("freeze_after") is not None):
             return f"control: {results.control or 'frozen'}"
         if self.entry.about.own_simulator:
             return "own simulator"
@@ -48,11 +51,10 @@ class Standing:
             **({"why apart": self.apart_because} if self.apart_because else {}),
             **estimates(self.entry.results),
             "tier": self.tier,
-            "observation": config.obs
-            + ", goal's object" * any("input" in seed.stats for seed in self.entry.results.runs),
+            "observation": "; ".join(filter(None, [config.obs, self.run.extra_input])),
             "LLM": None if llm in (None, *CONTROL_PLANNERS) else str(llm).rpartition("/")[2][:60],
-            "parameters": self._most("stored_parameters"),
-            "transitions": self._most("stored_transitions"),
+            **stored_counts(self.entry.results),
+            **by_seed(self.entry.results),
         }
 
     @property
@@ -74,10 +76,6 @@ class Standing:
         except ValidationError:
             return {}
 
-    def _most(self, stat: str) -> int | None:
-        values: list[Any] = [seed.stats.get(stat) for seed in self.entry.results.runs]
-        return max(values) if all(type(value) is int and 0 <= value < 10**15 for value in values) else None
-
 
 @dataclass(frozen=True)
 class Board:
@@ -92,9 +90,7 @@ class Board:
 def read_boards(entries: Path) -> list[Board]:
     standings = [Standing(entry, tier_of(entry)) for entry in map(verified_entry, entry_folders(entries))]
     standings.sort(key=lambda standing: -(estimates(standing.entry.results)["A_N"].mean or 0))
-    boards = {
-        (sequence, track): Board(sequence, track, [], []) for sequence in SEQUENCES for track in ("sparse", "shaped")
-    }
+    boards = {(sequence, track): Board(sequence, track, [], []) for sequence in SEQUENCES for track in REWARD_MODES}
     for standing in standings:
         board = boards[standing.entry.results.sequence, standing.entry.results.config.reward]
         (board.apart if standing.apart_because else board.ranked).append(standing)
@@ -109,6 +105,3 @@ def _as_typed(value: Any) -> str:
     """`--set` reads a value as JSON if it can, so text that could pass for something else keeps its quotes."""
     is_plain = isinstance(value, str) and value[:1].isalpha() and value.lower() not in _OTHER_WORDS
     return value if is_plain else json.dumps(value)
-
-
-_OTHER_WORDS = ("true", "false", "null", "none", "nan", "inf", "infinity")

@@ -11,10 +11,9 @@ from pydantic import ValidationError
 
 from hicore_bench.cli.arguments import one_line
 from hicore_bench.errors import HiCoreError
-from hicore_bench.files import read_json
+from hicore_bench.files import read_json, slug
 from hicore_bench.harness.folder import RESULTS_FILE, RunFolder
 from hicore_bench.harness.results import Results, read_results
-from hicore_bench.report.canvas import slug
 from leaderboard.entry import NAME, About, Episodes, entry_folders, write_entry
 from leaderboard.tiers import tier_of
 from leaderboard.verification import verified_entry
@@ -41,6 +40,8 @@ def submit(run: Path, entries: Path, name: str | None, **about: Any) -> None:
             raise HiCoreError(str(error).replace(str(draft), str(run))) from None
         except OSError as error:
             raise HiCoreError(f"Can't write {folder}: {error}") from None
+    if results.agent.startswith("__main__:"):
+        print("This agent ran from a script, so no maintainer can run it again. For that, use --agent FILE.py:CLASS.")
     print(
         f"Wrote and verified {folder}. Its results.json shows your settings and stats to everyone.\n"
         f"To submit it, fork the HiCore repository, put this folder at leaderboard/entries/{name} there, and:\n\n"

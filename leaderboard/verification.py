@@ -1,14 +1,14 @@
 """An entry's claims, held to the protocol and to a replay of its episodes. Nothing from the entry is run."""
 
 from functools import cache
-from math import isclose
 from pathlib import Path
 from typing import Any
 
 from hicore_bench.errors import HiCoreError, naming
-from hicore_bench.harness.agents import Profile
+from hicore_bench.harness.agents import Profile, is_built_in
 from hicore_bench.harness.config import OFFICIAL_SEEDS
 from hicore_bench.harness.evaluation import Evaluator
+from hicore_bench.harness.folder import RESULTS_FILE
 from hicore_bench.harness.reference import Reference
 from hicore_bench.harness.results import SeedResult, build_results
 from hicore_bench.tasks.catalogue import get_task
@@ -21,11 +21,12 @@ def verified_entry(folder: Path) -> Entry:
     """The entry, unless there is a reason to refuse it."""
     entry = read_entry(folder)
     with naming(folder):
-        _check_protocol(entry)
+        recomputed = _recomputed(entry)
+        _check_protocol(entry, recomputed["unofficial_because"])
         for seed, rows in zip(entry.results.runs, entry.episodes, strict=True):
             with naming(f"seed {seed.seed}"):
                 _replay(entry, seed, rows)
-        _compare(entry.claimed, _recomputed(entry), "results.json")
+        _compare(entry.claimed, recomputed, RESULTS_FILE)
     return entry
 
 
@@ -33,18 +34,21 @@ def _recomputed(entry: Entry) -> dict[str, Any]:
     results = entry.results
     areas = {seed.seed: seed.reference_areas for seed in results.runs if seed.reference_areas}
     reference = Reference(results.config, areas) if areas else None
-    library = "started from an earlier library" if results.config.settings.get("library") else None
+    has_library = is_built_in(results.agent) and results.config.settings.get("library")
+    library = "started from an earlier library" if has_library else None
     profile = Profile(results.config.settings, results.control, library)
     recomputed = build_results(results.config, profile, results.versions, list(results.runs), reference)
     return recomputed | {"reference": results.reference if areas else None}
 
 
-def _check_protocol(entry: Entry) -> None:
+def _check_protocol(entry: Entry, unofficial_because: list[str]) -> None:
     results = entry.results
     if (seeds := tuple(seed.seed for seed in results.runs)) != OFFICIAL_SEEDS:
         raise HiCoreError(f"an entry has seeds 0 to 4, each once and in order, and this has {list(seeds)}.")
-    if reasons := _recomputed(entry)["unofficial_because"] or results.unofficial_because:
+    if reasons := unofficial_because or results.unofficial_because:
         raise HiCoreError(f"its settings are not official: {', '.join(reasons)}.")
+    if any(name.startswith("-") for name in results.config.settings):
+        raise HiCoreError("a setting's name starts with a dash, so in a command it would be a flag.")
     if len(entry.episodes) != len(seeds):
         raise HiCoreError(f"it has the episodes of {len(entry.episodes)} seeds, not {len(seeds)}.")
     for seed in results.runs:
@@ -60,12 +64,14 @@ def _replay(entry: Entry, seed: SeedResult, rows: list[list[list[str]]]) -> None
         for index, episodes in enumerate(row):
             with naming(f"{tasks[index]} after {done} task(s)"):
                 measured = index < done or zero_shot
-                outcome = _evaluator(tasks[index]).replay(episodes) if measured or episodes else None
+                if episodes and not measured:
+                    raise HiCoreError("it has episodes, which only a run with --zero-shot would have.")
+                outcome = _evaluator(tasks[index]).replay(episodes) if measured else None
                 for name, claimed, found in (
                     ("score", seed.scores[done][index], outcome and outcome.score),
                     ("success rate", seed.success_rates[done][index], outcome and outcome.success_rate),
                 ):
-                    if not _agree(claimed, found if measured else None):
+                    if not _agree(claimed, found):
                         raise HiCoreError(f"the {name} is {claimed}, but the actions give {found}.")
     for index, curve in enumerate(seed.curves):
         if not _agree(curve[-1], seed.scores[index + 1][index]):
@@ -79,7 +85,7 @@ def _evaluator(task_id: str) -> Evaluator:
 
 def _agree(claimed: Any, found: Any) -> bool:
     if isinstance(found, float) and type(claimed) in (int, float):
-        return isclose(claimed, found, abs_tol=_ROUNDING)
+        return found - _ROUNDING <= claimed <= found + _ROUNDING
     return claimed == found and type(claimed) is type(found)
 
 

@@ -23,7 +23,9 @@ jobs:
           persist-credentials: false
       - name: Only maintainers grant tiers
         if: github.event.pull_request.head.repo.full_name != github.repository
-        run: diff --recursive --new-file --no-dereference --brief base/leaderboard/reproduced proposed/leaderboard/reproduced
+        run: |
+          mkdir -p base/leaderboard/reproduced proposed/leaderboard/reproduced
+          diff --recursive --new-file --no-dereference --brief base/leaderboard/reproduced proposed/leaderboard/reproduced
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"

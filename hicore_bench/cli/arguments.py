@@ -1,9 +1,11 @@
 """What all commands share: a parser whose errors are one line, and how errors end a command."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable, Sequence
 from functools import wraps
+from pathlib import Path
 from typing import Any, NoReturn
 
 from hicore_bench.errors import HiCoreError, SeedCrashed, unknown
@@ -38,11 +40,19 @@ class Commands:
     def __init__(self, parser: Parser) -> None:
         self._choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._choices.choices
+
     def add(self, name: str, function: str, summary: str) -> AddFlag:
         # Flags that aren't given stay out of the call, so the defaults are the function's own.
         parser = self._choices.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
         parser.set_defaults(command=function)
         return parser.add_argument
+
+
+def path(text: str) -> Path:
+    """A shell leaves the tilde in `--out=~/runs`, and on Windows everywhere."""
+    return Path(os.path.expanduser(text))
 
 
 def add_run_place_flags(add: AddFlag) -> None:

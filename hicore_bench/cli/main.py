@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 import hicore_bench
-from hicore_bench.cli.arguments import AddFlag, Commands, Parser, add_run_place_flags, report_errors
+from hicore_bench.cli.arguments import AddFlag, Commands, Parser, add_run_place_flags, path, report_errors
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -34,13 +34,15 @@ def _count(text: str) -> int:
     raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
 
 
-def _parser() -> Parser:
+def _parser(first_word: str) -> Parser:
     parser = Parser(prog="hicore", description="A benchmark for continual reinforcement learning.")
     commands = Commands(parser)
     _add_running(commands)
     _add_tasks(commands)
-    for entry in entry_points(group="hicore_bench.commands"):
-        entry.load()(commands)
+    # Only if they are needed: under `python -m`, a user's own leaderboard.py would hide the package.
+    if first_word not in commands:
+        for entry in entry_points(group="hicore_bench.commands"):
+            entry.load()(commands)
     return parser
 
 
@@ -66,13 +68,13 @@ def _add_running(commands: Commands) -> None:
     add_run_place_flags(add)
 
     add = commands.add("report", "hicore_bench.cli.reproduce:report", "compare runs in a page, figures and tables")
-    add("folders", type=Path, nargs="+", metavar="DIR", help="a run's folder, or a folder of runs")
-    add("--out", type=Path, default=Path("report"), metavar="DIR", help="default: report")
+    add("folders", type=path, nargs="+", metavar="DIR", help="a run's folder, or a folder of runs")
+    add("--out", type=path, default=Path("report"), metavar="DIR", help="default: report")
 
     summary = "run the paper's whole study and report it; the same command again resumes"
     add = commands.add("reproduce", "hicore_bench.cli.reproduce:reproduce", summary)
     add(
-        "--out", type=Path, default=Path("runs"), metavar="DIR", help="where the runs and the report go (default: runs)"
+        "--out", type=path, default=Path("runs"), metavar="DIR", help="where the runs and the report go (default: runs)"
     )
     add("--llm", metavar="SPEC", help="local[:MODEL] (default) or openai:MODEL")
     add_size_flags(add)
@@ -86,11 +88,11 @@ def _add_tasks(commands: Commands) -> None:
     add = commands.add("show", "hicore_bench.cli.show:show_tasks", summary)
     add("given", metavar="TASK", help="such as Task3, HiCore/Task3-v0, FILE.toml or FILE.toml:NAME")
     add("--seed", type=int, default=0, help="draws the level and the report (default: 0)")
-    add("--out", type=Path, default=Path(), metavar="DIR", help="where the PNG and GIF go (default: here)")
+    add("--out", type=path, default=Path(), metavar="DIR", help="where the PNG and GIF go (default: here)")
 
     summary = "write a task file with a sequence of random tasks"
     add = commands.add("generate", "hicore_bench.cli.generate:write_random_tasks", summary)
-    add("file", type=Path, metavar="FILE", help="a new .toml file; its name is the sequence's")
+    add("file", type=path, metavar="FILE", help="a new .toml file; its name is the sequence's")
     add("--tasks", type=int, default=20, metavar="N", help="the sequence's length; every fifth returns (default: 20)")
     add("--seed", type=int, default=0, help="draws the tasks (default: 0)")
     add("--decoys", type=int, default=0, metavar="N", help="colours in each task that lead nowhere (default: 0)")
@@ -99,7 +101,8 @@ def _add_tasks(commands: Commands) -> None:
 
 @report_errors
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = vars(_parser().parse_args(sys.argv[1:] if arguments is None else arguments))
+    words = sys.argv[1:] if arguments is None else arguments
+    options = vars(_parser("".join(words[:1])).parse_args(words))
     resolve_name(options.pop("command"))(**options)
     return 0
 

@@ -43,6 +43,12 @@ def registered_agents() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in entry_points(group="hicore_bench.agents")}
 
 
+def is_built_in(name: str) -> bool:
+    """Only of these do we know the settings, the memory that they need, and that they keep no global state."""
+    entry = registered_agents().get(name)
+    return bool(entry and entry.dist and entry.dist.name == "hicore-bench")
+
+
 def load_agent(spec: str | type) -> type:
     """From a class, a registered name, `module:Class` or `file.py:Class`."""
     if isinstance(spec, str):

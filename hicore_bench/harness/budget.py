@@ -24,6 +24,10 @@ class Budget:
         self._failure: Exception | None = None
         self._after_step: Callable[[], None] | None = None
 
+    @property
+    def left(self) -> int:
+        return 0 if self._failure else self.steps - self.used
+
     def open(self, after_step: Callable[[], None]) -> None:
         self._after_step = after_step
 

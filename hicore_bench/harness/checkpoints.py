@@ -11,7 +11,7 @@ from hicore_bench.files import read_json, write_json
 
 def seal(checkpoint: Path) -> None:
     """Also forces the files onto the disk, since the record that follows says that they are whole."""
-    files = sorted(path for path in checkpoint.rglob("*") if path.is_file())
+    files = sorted(path for path in checkpoint.rglob("*") if path.is_file() and not path.is_symlink())
     for path in files:
         with suppress(PermissionError), path.open("r+b") as file:
             os.fsync(file.fileno())

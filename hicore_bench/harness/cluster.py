@@ -95,9 +95,13 @@ def run_on_cluster(
     address: str, job: Job, inputs: dict[str, Path], seeds: Sequence[int], jobs: int, send: Send
 ) -> None:
     """`inputs` are folders that the agent reads, by the setting that names each."""
+    folder = RunFolder(job.folder)
     with _connected(address), ExitStack() as stack:
         for seed in seeds:
-            stack.enter_context(RunFolder(job.folder).running(seed))
+            stack.enter_context(folder.running(seed))
+            folder.check_checkpoint(seed, folder.record(seed).tasks_done)
+        with folder.locked():
+            folder.require_config(job.config)
         schedule(stack.enter_context(closing(_Tasks(job, inputs, seeds, send))), seeds, jobs)
 
 

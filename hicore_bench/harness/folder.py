@@ -79,13 +79,18 @@ class RunFolder:
                 differences = self.config().differences(config) if self._config_file.exists() else []
                 # A first try that left nothing, such as one with a bug in the agent, doesn't hold the folder.
                 if differences and (self.seeds() or any(map(self._is_running, self.path.glob("seed-*")))):
-                    raise HiCoreError(
-                        f"{self.path} holds a run with other settings ({'; '.join(differences)}). Choose another --out."
-                    )
+                    self.require_config(config)
                 if differences or not self._config_file.exists():
                     write_json(self._config_file, _StoredConfig(FORMAT, config))
         except OSError as error:
             raise HiCoreError(f"Can't write to {self.path}: {error.strerror}.") from None
+
+    def require_config(self, config: RunConfig) -> None:
+        """Until a seed runs, another command may claim the folder, so each seed asks again."""
+        if differences := self.config().differences(config):
+            raise HiCoreError(
+                f"{self.path} holds a run with other settings ({'; '.join(differences)}). Choose another --out."
+            )
 
     def locked(self) -> FileLock:
         return FileLock(self.path / ".lock")
@@ -122,8 +127,7 @@ class RunFolder:
 
     def check_checkpoint(self, seed: int, tasks_done: int) -> None:
         with self._naming_the_remedy(seed):
-            path = self.checkpoint(seed, tasks_done)
-            if damage := checkpoints.damage(path) if path.is_dir() else f"{path} is missing":
+            if damage := checkpoints.damage(self.checkpoint(seed, tasks_done)):
                 raise HiCoreError(f"{damage}.")
 
     def seeds(self) -> list[int]:

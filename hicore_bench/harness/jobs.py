@@ -12,7 +12,7 @@ from typing import Any
 
 from hicore_bench.errors import HiCoreError
 from hicore_bench.files import naming_a_full_disk
-from hicore_bench.harness.agents import load_agent
+from hicore_bench.harness.agents import is_built_in, load_agent
 from hicore_bench.harness.config import RunConfig
 from hicore_bench.harness.folder import RunFolder
 from hicore_bench.harness.logs import Update
@@ -46,6 +46,8 @@ class Job:
             return agent_class(seed, **self.config.settings | self.shared)
 
         with naming_a_full_disk(self.folder), folder.running(seed), one_thread(), borrowed_globals(seed):
+            with folder.locked():
+                folder.require_config(self.config)
             SeedRun(make_agent, self.config, seed, folder, self.versions, send).run()
 
 
@@ -89,7 +91,7 @@ class _ThisProcess:
 
 
 class _Processes:
-    """A process that has finished its seed takes the next, which saves importing the agent again."""
+    """Each seed of a user's agent has a new process. A built-in one's takes the next seed, which saves its imports."""
 
     def __init__(self, job: Job, send: Send) -> None:
         self._job, self._send = job, send
@@ -97,7 +99,8 @@ class _Processes:
         self._seeds: dict[Any, int] = {}  # of the busy ones
 
     def start(self, seed: int) -> None:
-        connection = next((idle for idle in self._processes if idle not in self._seeds), None) or self._new_process()
+        idle = [connection for connection in self._processes if connection not in self._seeds]
+        connection = idle[0] if idle else self._new_process()
         self._seeds[connection] = seed
         with suppress(OSError):  # if the process has died, `wait` says so
             connection.send(seed)
@@ -108,21 +111,27 @@ class _Processes:
             try:
                 message = connection.recv()
             except (EOFError, OSError):
-                process = self._processes.pop(connection)
-                process.join()
-                message = f"Its process ended with code {process.exitcode}. Out of memory?"
+                message = f"Its process ended with code {self._end(connection)}. Out of memory?"
             if isinstance(message, Update):
                 self._send(message)
             else:
+                if connection in self._processes and not is_built_in(self._job.config.agent):
+                    self._end(connection)
                 yield self._seeds.pop(connection), message
 
     def close(self) -> None:
         for connection, process in self._processes.items():
             if connection in self._seeds:
                 process.terminate()
-            connection.close()  # an idle process then exits as usual, and runs the agent's exit handlers
-        for process in self._processes.values():
-            process.join()
+            connection.close()
+        for connection in list(self._processes):
+            self._end(connection)
+
+    def _end(self, connection: Any) -> int:
+        connection.close()  # an idle process then exits as usual, and runs the agent's exit handlers
+        process = self._processes.pop(connection)
+        process.join()
+        return process.exitcode
 
     def _new_process(self) -> Any:
         ours, theirs = CONTEXT.Pipe()

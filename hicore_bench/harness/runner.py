@@ -12,7 +12,7 @@ from loky import cpu_count
 
 from hicore_bench.errors import HiCoreError, missing_extra, whole_number
 from hicore_bench.files import naming_a_full_disk, write_json
-from hicore_bench.harness.agents import Profile, agent_name, check_settings, code_digest, load_agent
+from hicore_bench.harness.agents import Profile, agent_name, check_settings, code_digest, is_built_in, load_agent
 from hicore_bench.harness.config import MAX_SEED, OFFICIAL_SEEDS, RunConfig
 from hicore_bench.harness.display import print_results, progress_bars
 from hicore_bench.harness.folder import RESULTS_FILE, RunFolder
@@ -51,7 +51,7 @@ def run(
     seeds = _checked_seeds(seeds)
     found, file = find_sequence(sequence)
     steps = found.steps if steps is None else whole_number("steps", steps, 1)
-    jobs = whole_number("jobs", (len(seeds) if ray else jobs_for(len(seeds), cpu_count())) if jobs is None else jobs, 1)
+    jobs = None if jobs is None else whole_number("jobs", jobs, 1)
     if ray and not find_spec("ray"):
         raise missing_extra("--ray", "ray", "ray")
     agent_class: Any = load_agent(agent)
@@ -69,7 +69,7 @@ def run(
         own_tasks=found.tasks if file else None,
         device=device,
     )
-    profile = agent_class.check_run(config, seeds) if hasattr(agent_class, "check_run") else Profile(config.settings)
+    profile = (hasattr(agent_class, "check_run") and agent_class.check_run(config, seeds)) or Profile(config.settings)
     software = versions(agent_class)
     config = replace(config, settings=profile.settings)
     check_settings(agent_class, config.settings)
@@ -105,6 +105,7 @@ def _write_results(job: Job, agent_class: type, profile: Profile) -> dict[str, A
     """Of all the finished seeds: other commands may have added theirs."""
     folder = RunFolder(job.folder)
     with folder.locked():
+        folder.require_config(job.config)
         if not (records := folder.finished_records()):
             raise HiCoreError(f"No seed has finished in {job.folder}.")
         reference = find_reference(folder, job.config, agent_class, [record.seed for record in records])
@@ -114,7 +115,7 @@ def _write_results(job: Job, agent_class: type, profile: Profile) -> dict[str, A
 
 
 def _run_unfinished(
-    job: Job, agent_class: Any, profile: Profile, seeds: list[int], jobs: int, ray: str | None, quiet: bool
+    job: Job, agent_class: Any, profile: Profile, seeds: list[int], jobs: int | None, ray: str | None, quiet: bool
 ) -> None:
     folder = RunFolder(job.folder)
     tasks_done = {seed: folder.record(seed).tasks_done for seed in seeds}
@@ -128,6 +129,11 @@ def _run_unfinished(
         if ray:
             from hicore_bench.harness.cluster import run_on_cluster  # Ray is an extra
 
-            run_on_cluster(ray, job, profile.inputs, list(unfinished), jobs, send)
+            run_on_cluster(ray, job, profile.inputs, list(unfinished), jobs or len(unfinished), send)
         else:
-            run_seeds(job, list(unfinished), jobs, send)
+            run_seeds(job, list(unfinished), jobs or _default_jobs(job.config, len(unfinished)), send)
+
+
+def _default_jobs(config: RunConfig, seeds: int) -> int:
+    is_light = is_built_in(config.agent) and config.device == "cpu"
+    return jobs_for(seeds, cpu_count()) if is_light else cpu_count()

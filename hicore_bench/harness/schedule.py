@@ -28,10 +28,11 @@ def jobs_for(seeds: int, cores: int) -> int:
 def schedule(workers: Workers, seeds: Sequence[int], jobs: int) -> None:
     """A HiCoreError stops every seed at once. After a crash, running seeds finish and no new one starts.
 
-    A busy seed is passed over, so that two commands that meet finish all the seeds between them.
+    A busy seed is tried once more at the end, so that two commands that meet share the seeds.
     """
     waiting, running = list(seeds), 0
     crashes: list[str] = []
+    passed_over: set[int] = set()
     busy: list[SeedBusy] = []
     while running or (waiting and not crashes):
         while waiting and not crashes and running < jobs:
@@ -39,7 +40,10 @@ def schedule(workers: Workers, seeds: Sequence[int], jobs: int) -> None:
             running += 1
         for seed, failure in workers.wait():
             running -= 1
-            if isinstance(failure, SeedBusy):
+            if isinstance(failure, SeedBusy) and seed not in passed_over:
+                passed_over.add(seed)
+                waiting.append(seed)
+            elif isinstance(failure, SeedBusy):
                 busy.append(failure)
             elif isinstance(failure, HiCoreError):
                 raise failure

@@ -4,9 +4,8 @@ import json
 import time
 from collections.abc import Callable
 from functools import cache
+from math import isfinite
 from typing import Any
-
-import numpy as np
 
 from hicore_bench.errors import HiCoreError
 from hicore_bench.harness import checkpoints
@@ -125,6 +124,8 @@ class SeedRun:
     def _save(self, tasks_done: int) -> None:
         agent, record, scratch = self._agent, self._record, self._config.scratch
         stats = _plain(agent.stats()) if hasattr(agent, "stats") else {}
+        if not isinstance(stats, dict):
+            raise HiCoreError(f"stats() must return a dict, not a {type(stats).__name__}.")
         record.stats = {"instances": [*record.stats.get("instances", []), stats]} if scratch else stats
         record.versions = self._versions
         if hasattr(agent, "save"):
@@ -146,11 +147,14 @@ def _ran_out(phase: Callable[[Task], None], task: Task) -> bool:
     return False
 
 
-def _plain(stats: Any) -> dict[str, Any]:
-    """As JSON will give them back. An odd value in the stats is no reason to lose a task's training."""
-    if not isinstance(stats, dict):
-        raise HiCoreError(f"stats() must return a dict, not a {type(stats).__name__}.")
-    text = json.dumps(
-        stats, default=lambda value: np.asarray(value).tolist() if hasattr(value, "shape") else str(value)
-    )
-    return json.loads(text, parse_constant=lambda _: None)
+def _plain(value: Any) -> Any:
+    """As JSON will give it back. An odd value in the stats is no reason to lose a task's training."""
+    if isinstance(value, dict):
+        return {key if isinstance(key, str) else json.dumps(_plain(key)): _plain(one) for key, one in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    if isinstance(value, float):
+        return value if isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else str(value)

@@ -37,7 +37,7 @@ class Task:
 
     @property
     def steps_left(self) -> int:
-        return self._budget.steps - self._budget.used
+        return self._budget.left
 
     def make_env(self, n: int = 1) -> VectorEnv:
         """A Gymnasium vector env of n episodes, with same-step autoreset."""

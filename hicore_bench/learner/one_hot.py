@@ -45,11 +45,13 @@ def encode(cells: np.ndarray, counts: np.ndarray, columns: np.ndarray) -> None:
 def layer(counts: np.ndarray, columns: np.ndarray, matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
     result = np.empty((len(counts), padded(len(bias))), np.float32)
     for first in range(0, len(bias), LANES):
-        weights, biases = panel(matrix, first), panel(bias.reshape(1, -1), first)
+        # Few of the matrix's rows are read, so it is copied only where its columns don't fill the lanes.
+        weights, start = (matrix, first) if first + LANES <= len(bias) else (panel(matrix, first), 0)
+        biases = panel(bias.reshape(1, -1), first)
         for i in range(len(counts)):
             total = load(biases, 0, 0)
             for k in range(counts[i]):
-                total = add_scaled(total, 1, load(weights, columns[i, k], 0))
+                total = add_scaled(total, 1, load(weights, columns[i, k], start))
             store(result, i, first, where_positive(total, total))
     return result
 

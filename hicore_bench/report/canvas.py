@@ -1,7 +1,6 @@
 """What all figures share: their style, their panels and their files."""
 
 import io
-import re
 from contextlib import AbstractContextManager
 from math import ceil
 from typing import Any
@@ -50,8 +49,3 @@ def picture(figure: Figure, kind: str) -> bytes:
     file = io.BytesIO()
     figure.savefig(file, format=kind, dpi=150, metadata={"CreationDate": None} if kind == "pdf" else None)
     return file.getvalue()
-
-
-def slug(text: str) -> str:
-    """A name for a file."""
-    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:60].strip("-")

@@ -40,13 +40,20 @@ def heterogeneous(runs: Sequence[Run]) -> Figure:
     lines: dict[str, Any] = {}
     for axes, task in zip(all_axes, large, strict=True):
         _lay_out(axes, ["Task1", task])
-        drawn = [(f"{run.label}, after Task1", run.curves, 0) for run in after if task in run.task_names]
-        drawn += [(f"{run.label}, direct", run.curves[:, [run.task_names.index(task)]], 1) for run in direct]
+        drawn = [(f"{run.label}, {how_learnt(run)}", run.curves, 0) for run in after if task in run.task_names]
+        drawn += [(f"{run.label}, {how_learnt(run)}", run.curves[:, [run.task_names.index(task)]], 1) for run in direct]
         for label, curves, first in drawn:
             lines[label] = _draw(axes, curves, first, line_style([*lines, label].index(label)))
         axes.label_outer()
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=min(len(lines), 4))
     return figure
+
+
+def how_learnt(run: Run) -> str:
+    """Its large tasks. Only a run that is its own reference starts each of them afresh."""
+    if run.results.sequence != DIRECT:
+        return "after Task1"
+    return "direct" if _is_reference(run, run) else "one after another"
 
 
 def transfer_areas(runs: Sequence[Run]) -> Figure:

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from hicore_bench.errors import HiCoreError
 from hicore_bench.files import read_json
+from hicore_bench.harness.agents import is_built_in
 from hicore_bench.harness.folder import RunFolder
 from hicore_bench.report.runs import Run
 
@@ -48,7 +50,12 @@ def plans_by_seed(run: Run) -> dict[int, list[TaskPlans]]:
     found: dict[int, list[TaskPlans]] = {}
     for seed in run.results.runs:
         for path in (folder.checkpoint(seed.seed, done) / "plans.json" for done in saves):
-            # Another agent may have a file of that name; ours count their plans in their stats.
-            if path.exists() and any("plans" in stats for stats in seed.stats.get("instances", [seed.stats])):
-                found.setdefault(seed.seed, []).extend(read_json(path, list[TaskPlans]))
+            try:
+                plans = read_json(path, list[TaskPlans]) if path.exists() else []
+            except HiCoreError:
+                if is_built_in(run.results.agent):
+                    raise
+                plans = []  # a user's agent has a file of that name
+            if plans:
+                found.setdefault(seed.seed, []).extend(plans)
     return found

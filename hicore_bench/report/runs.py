@@ -26,13 +26,19 @@ class Run:
         return np.array([seed.curves for seed in self.results.runs])
 
     @property
+    def extra_input(self) -> str | None:
+        """What the agent says that its network is given, beyond the observation."""
+        given = self.results.runs[0].stats.get("input")
+        return given[:60] if isinstance(given, str) else None
+
+    @property
     def task_names(self) -> list[str]:
         return [task.name for task in self.results.config.tasks]
 
 
 def read_runs(folders: Iterable[Path]) -> list[Run]:
     """Each folder is a run's, or holds the folders of runs."""
-    found = {inner.resolve(): inner for folder in folders for inner in _run_folders(folder.expanduser())}
+    found = {inner.resolve(): inner for folder in folders for inner in _run_folders(folder)}
     runs = [Run(_label(results := read_results(path / RESULTS_FILE)), results, path) for path in found.values()]
     counts = Counter((run.label, run.results.sequence) for run in runs)
     return [

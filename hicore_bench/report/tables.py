@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from hicore_bench.harness.results import METRICS, Results
 from hicore_bench.report.runs import Run
@@ -49,7 +48,7 @@ class Table:
 
     @classmethod
     def of_runs(cls, runs: Sequence[Run]) -> "Table":
-        return cls([{"agent": run.label, **estimates(run.results), **_by_seed(run.results)} for run in runs])
+        return cls([{"agent": run.label, **estimates(run.results), **by_seed(run.results)} for run in runs])
 
     @property
     def lines(self) -> list[list[str]]:
@@ -77,13 +76,12 @@ class Table:
         writer.writerows(rows)
         return text.getvalue()
 
-    def write(self, folder: Path, name: str) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        for suffix, text in {"md": self.markdown(), "csv": self.csv(), "tex": self.latex()}.items():
-            (folder / f"{name}.{suffix}").write_text(text, encoding="utf-8")
+    def files(self) -> dict[str, bytes]:
+        """By suffix."""
+        return {"md": self.markdown().encode(), "csv": self.csv().encode(), "tex": self.latex().encode()}
 
 
-def _by_seed(results: Results) -> dict[str, Cell]:
+def by_seed(results: Results) -> dict[str, Cell]:
     return {
         "A_N by seed": " ".join(f"{seed.metrics['A_N']:.2f}" for seed in results.runs),
         "seeds solving each task": " ".join(map(str, results.solved)),

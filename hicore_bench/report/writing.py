@@ -8,8 +8,9 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from hicore_bench.errors import HiCoreError
+from hicore_bench.files import read_json, slug, write_json
 from hicore_bench.report import curves, scores
-from hicore_bench.report.canvas import house_style, picture, slug
+from hicore_bench.report.canvas import house_style, picture
 from hicore_bench.report.moves import policy_moves
 from hicore_bench.report.pages import render
 from hicore_bench.report.plans import plans_by_seed
@@ -17,6 +18,7 @@ from hicore_bench.report.runs import AFTER_TASK1, Run, by_sequence, is_heterogen
 from hicore_bench.report.tables import Table
 
 PAGE = "report.html"
+_WRITTEN = ".hicore-report.json"
 ABLATIONS = ("hicore-plans", "hicore-ft", "hicore-sg", "hicore-once")
 _BANDS = "Lines are means over seeds, and bands one standard deviation."
 
@@ -35,14 +37,19 @@ def write_report(folders: Sequence[Path], out: Path) -> Path:
     main = next(iter(groups.values()))
     tables = {sequence: Table.of_runs(group) for sequence, group in groups.items()}
     plans = [(run, found) for run in runs if (found := plans_by_seed(run))]
+    files = {
+        f"tables/{slug(sequence)}.{kind}": data
+        for sequence, table in tables.items()
+        for kind, data in table.files().items()
+    }
+    shown = []
+    with house_style():
+        for title, caption, figure in _figures(main, runs):
+            files |= {f"figures/{slug(title)}.{kind}": picture(figure, kind) for kind in ("png", "pdf")}
+            shown.append(_Shown(title, caption, b64encode(files[f"figures/{slug(title)}.png"]).decode()))
+    files[PAGE] = render(__package__, PAGE, runs=runs, tables=tables, figures=shown, plans=plans)
     try:
-        for sequence, table in tables.items():
-            table.write(out / "tables", slug(sequence) or "results")
-        (out / "figures").mkdir(exist_ok=True)
-        with house_style():
-            shown = [_save(out / "figures", *figure) for figure in _figures(main, runs)]
-        page = render(__package__, PAGE, runs=runs, tables=tables, figures=shown, plans=plans)
-        (out / PAGE).write_bytes(page)
+        _replace_files(out, files)
     except OSError as error:
         raise HiCoreError(f"Can't write to {out}: {error.strerror}.") from None
     return out / PAGE
@@ -69,8 +76,13 @@ def _figures(main: Sequence[Run], runs: Sequence[Run]) -> Iterator[tuple[str, st
             yield f"Moves {number}: {run.label}", caption, figure
 
 
-def _save(folder: Path, title: str, caption: str, figure: Figure) -> _Shown:
-    files = {kind: picture(figure, kind) for kind in ("png", "pdf")}
-    for kind, data in files.items():
-        (folder / f"{slug(title)}.{kind}").write_bytes(data)
-    return _Shown(title, caption, b64encode(files["png"]).decode())
+def _replace_files(out: Path, files: dict[str, bytes]) -> None:
+    """An earlier report's figures go, since they could pass for this one's. Other files stay."""
+    earlier = read_json(out / _WRITTEN, list[str]) if (out / _WRITTEN).exists() else []
+    for path in (*out.glob("figures/*"), *out.glob("tables/*")):
+        if path.relative_to(out).as_posix() in earlier:
+            path.unlink()
+    for name, data in files.items():
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        (out / name).write_bytes(data)
+    write_json(out / _WRITTEN, list(files))

@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,10 @@ from tests.support import Forgetful
 @pytest.fixture(scope="session")
 def official_runs(tmp_path_factory):
     home = tmp_path_factory.mktemp("official")
-    for name, agent in {"learner": Forgetful, "solver": "solver"}.items():
-        hicore_bench.run(agent, sequence="hetero-l1", out=home / name, jobs=1, quiet=True)
+    run = partial(hicore_bench.run, sequence="hetero-l1", jobs=1, quiet=True)
+    run("solver", out=home / "solver")
+    run(Forgetful, scratch=True, out=home / "afresh")
+    run(Forgetful, reference=home / "afresh", out=home / "learner")
     assert main(["submit", str(home / "learner"), "--name", "mine", "--entries", str(home / "entries")]) == 0
     return home
 

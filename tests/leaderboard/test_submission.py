@@ -75,17 +75,24 @@ def test_only_learners_are_ranked(entry, official_runs):
     ]
 
 
-def test_a_rerun_grants_the_tier_until_the_entry_changes(entry, capsys):
+def test_a_rerun_grants_the_tier_until_the_entry_changes(entry, official_runs, capsys):
     rerun = ["rerun", str(entry), "--jobs", "1", "--quiet"]
-    for flags, cause in [([], "is the author's code"), (["--agent", "tests.support:Wanderer"], "is not the code")]:
+    for flags, cause in [
+        ([], "is the author's code"),
+        (["--agent", "tests.support:Wanderer"], "is not the code"),
+        (["--agent", AGENT], "has no FW"),
+    ]:
         assert main([*rerun, *flags]) == 2
         assert cause in capsys.readouterr().err
-    assert main([*rerun, "--agent", AGENT]) == 0
+    rerun += ["--agent", AGENT, "--reference", str(official_runs / "afresh")]
+    assert main(rerun) == 0
     assert read_boards(entry.parent)[0].ranked[0].tier == "reproduced"
 
     results = entry / "results.json"
     results.write_text(results.read_text().replace('"stored_parameters":1234', '"stored_parameters":1'))
     assert read_boards(entry.parent)[0].ranked[0].tier == "replayed"
+    assert main(rerun) == 2
+    assert "stores 1234 parameters, not 1" in capsys.readouterr().err
 
 
 def test_a_rerun_that_disagrees_grants_nothing(run, capsys):
@@ -111,7 +118,8 @@ def test_a_rerun_calls_no_model_that_the_maintainer_did_not_name(entry, capsys):
         ([0.5] * 5, [0.515] * 5, True),
         ([0.5] * 5, [0.53] * 5, False),
         ([1, 1, 1, 1, 0.75], [1, 1, 1, 0.75, 0.75], True),
-        ([1, 1, 1, 1, 0.75], [0.75] * 5, False),
+        ([1, 1, 0.95, 0.9, 0.9], [0.85] * 5, False),
+        ([1] * 5, [1, 1, 1, 0, 0], False),
     ],
 )
 def test_the_tolerance(claimed, rerun, agrees):

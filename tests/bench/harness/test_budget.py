@@ -109,7 +109,7 @@ def test_an_agent_that_swallows_a_failed_evaluation_does_not_skip_it(run):
         def learn(self, task):
             env = started(task, 10)
             while task.steps_left:
-                with suppress(Exception):
+                with suppress(BaseException):
                     spin(env)
 
         def policy(self, task):

@@ -32,7 +32,7 @@ def edit_record(seed_folder, **changes):
 DAMAGE = {
     "total is damaged": lambda seed: (seed / "after-task-1/total").write_text("7"),
     "total is missing": lambda seed: (seed / "after-task-1/total").unlink(),
-    "after-task-1 is missing": lambda seed: shutil.rmtree(seed / "after-task-1"),
+    "after-task-1.total is missing": lambda seed: shutil.rmtree(seed / "after-task-1"),
     "after-task-1.json is damaged": lambda seed: (seed / "checksums/after-task-1.json").write_text(""),
     "record.json is damaged: Unterminated": lambda seed: (seed / "record.json").write_text('{"seed": 11, "sco'),
     "it is seed 3's": lambda seed: edit_record(seed, seed=3),

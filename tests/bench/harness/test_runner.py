@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -198,9 +199,9 @@ def test_odd_stats_are_recorded_as_plain_data(run):
         def stats(self):
             import numpy as np
 
-            return {"loss": np.float32("nan"), "counts": np.arange(2)}
+            return {"loss": np.float32("nan"), "counts": np.arange(2), "by action": {np.int64(3): Path("a")}}
 
-    assert run(Reporting)["runs"][0]["stats"] == {"loss": None, "counts": [0, 1]}
+    assert run(Reporting)["runs"][0]["stats"] == {"loss": None, "counts": [0, 1], "by action": {"3": "a"}}
 
 
 @pytest.mark.parametrize(("seeds", "cores", "jobs"), [(5, 1, 1), (5, 2, 3), (4, 2, 2), (5, 4, 5), (5, 8, 8), (7, 2, 2)])
@@ -223,3 +224,30 @@ def test_a_seed_that_another_command_has_is_passed_over(run):
     with RunFolder(Path("out")).running(10), pytest.raises(HiCoreError, match="Another command is running seed 10"):
         run(Wanderer, out="out", seeds=[10, 11])
     assert [record["seed"] for record in json.loads(Path("out/results.json").read_text())["runs"]] == [11, 12]
+
+
+def test_a_command_whose_folder_was_claimed_before_its_first_seed_stops(run):
+    class Overtaken(Wanderer):
+        @classmethod
+        @contextmanager
+        def share(cls, config):
+            run(Wanderer, out="out", seeds=[11])
+            yield {}
+
+    with pytest.raises(HiCoreError, match="holds a run with other settings"):
+        run(Overtaken, out="out")
+    results = json.loads(Path("out/results.json").read_text())
+    assert (results["agent"], len(results["runs"])) == ("tests.support:Wanderer", 1)
+
+
+def test_each_seed_of_a_users_agent_has_a_process_of_its_own(run):
+    class Located(Wanderer):
+        def stats(self):
+            return {"process": os.getpid()}
+
+    assert len({record["stats"]["process"] for record in run(Located, seeds=[10, 11, 12], jobs=2)["runs"]}) == 3
+
+
+def test_a_users_file_named_like_the_leaderboard_is_not_imported():
+    Path("leaderboard.py").write_text("raise SystemExit(9)")
+    subprocess.run([sys.executable, "-m", "hicore_bench.evaluate", "--help"], check=True, capture_output=True)

@@ -37,6 +37,14 @@ def test_a_report_has_every_figure_and_table_and_one_page(run):
         row = list(csv.DictReader(file))[1]
     assert [float(row[f"FG{end}"]) for end in ("", " low", " high")] == list(results["metrics"]["FG"].values())
 
+    Path("report/figures/mine.pdf").touch()
+    assert main(["report", "runs/direct"]) == 0
+    assert {path.stem for path in Path("report/figures").glob("[fhm][oei]*.pdf")} == {
+        "metrics",
+        "mine",
+        "moves-1-random",
+    }
+
 
 def test_figures_draw_the_runs_numbers(run):
     results = run(Forgetful, seeds=[10, 11], out="out")
