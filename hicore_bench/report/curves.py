@@ -96,7 +96,7 @@ def _reference(run: Run, runs: Sequence[Run]) -> np.ndarray:
 
 
 def _lay_out(axes: Axes, tasks: Sequence[str]) -> None:
-    axes.set(xlim=(0, len(tasks) + 0.01), ylim=(-0.02, 1.02), ylabel="score on the task in training")
+    axes.set(xlim=(0, len(tasks) + 0.01), ylim=(-0.02, 1.02), ylabel="score")
     axes.set_xticks(np.arange(len(tasks)) + 0.5, tasks, rotation=90 if len(tasks) > 8 else 0)
     axes.tick_params(axis="x", length=0)
     axes.vlines(range(1, len(tasks)), 0, 1, colors="0.8", linewidths=0.8)
