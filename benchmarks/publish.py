@@ -20,7 +20,7 @@ from hicore_bench.report.curves import heterogeneous, how_learnt, learning_curve
 from hicore_bench.report.runs import Run, read_runs
 from hicore_bench.report.tables import Estimate, Table, estimates
 from hicore_bench.study import HETEROGENEOUS, HICORE_SG, SG, TABLES, PlannedRun
-from leaderboard.submission import submit
+from leaderboard.submit import submit
 from leaderboard.verification import verified_entry
 
 ROOT = Path(__file__).parent.parent

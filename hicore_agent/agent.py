@@ -10,7 +10,7 @@ from weakref import finalize
 
 import torch
 
-from hicore_agent import journal
+from hicore_agent import journal, journal_files
 from hicore_agent.controls import CONTROLS
 from hicore_agent.feedback import Feedback
 from hicore_agent.library import NetworkShape, find_library, read_library
@@ -122,12 +122,12 @@ class HiCoreAgent(PPOAgent):
     def save(self, folder: Path) -> None:
         super().save(folder)
         self.library.save(folder)
-        journal.save(self.journal, folder)
+        journal_files.save(self.journal, folder)
 
     def load(self, folder: Path) -> None:
         super().load(folder)
         self.library.load(folder)
-        self.journal = journal.load(folder)
+        self.journal = journal_files.load(folder)
 
     def _first_plan(self, task: Task) -> journal.Entry:
         entry = journal.Entry.start(task.id, task.report, self.library, self.settings)

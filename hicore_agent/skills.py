@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from pydantic import Field
 
-from hicore_agent import journal
+from hicore_agent import journal, journal_files
 from hicore_agent.agent import HiCoreAgent
 from hicore_agent.goal_view import VIEW_SHAPE, GoalByGoal, GoalView
 from hicore_agent.library import NetworkShape, find_library, read_library
@@ -105,11 +105,11 @@ class HiCoreSkills(HiCoreAgent, Consolidating):
     def save(self, folder: Path) -> None:
         super().save(folder)
         if self._previews:
-            journal.save(self._previews, folder, PREVIEWS)
+            journal_files.save(self._previews, folder, PREVIEWS)
 
     def load(self, folder: Path) -> None:
         super().load(folder)
-        self._previews = journal.load(folder, PREVIEWS) if (folder / f"{PREVIEWS}.json").exists() else []
+        self._previews = journal_files.load(folder, PREVIEWS) if (folder / f"{PREVIEWS}.json").exists() else []
 
     def _goal_env(self, task: Task, entry: journal.Entry) -> GoalByGoal:
         return GoalByGoal(self.make_env(task), entry.plan.goals)

@@ -8,7 +8,7 @@ ENTRIES = Path("leaderboard", "entries")
 
 
 def add_commands(commands: Commands) -> None:
-    add = commands.add("submit", "leaderboard.submission:submit", "turn a finished official run into a verified entry")
+    add = commands.add("submit", "leaderboard.submit:submit", "turn a finished official run into a verified entry")
     add("run", type=path, metavar="DIR", help="the run's folder")
     add("--title", help="the row's name (default: the agent's)")
     add("--authors")
@@ -18,7 +18,7 @@ def add_commands(commands: Commands) -> None:
     add("--name", default=None, help="of the entry's folder (default: from the sequence, track and title)")
     add("--entries", type=path, default=ENTRIES, metavar="DIR", help=f"where that goes (default: {ENTRIES})")
 
-    add = commands.add("verify", "leaderboard.submission:verify", "replay entries, and give their tiers")
+    add = commands.add("verify", "leaderboard.verify:verify", "replay entries, and give their tiers")
     add("paths", type=path, nargs="+", metavar="ENTRY", help="an entry's folder, or a folder of entries")
 
     add = commands.add("rerun", "leaderboard.rerun:rerun", "for maintainers: run an entry again, and grant its tier")

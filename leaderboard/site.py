@@ -21,7 +21,7 @@ from leaderboard.standings import Board, Standing, read_boards, table_of
 _HERE = Path(__file__).parent
 _MARKER = ".hicore-site"
 _FOLDERS = ("entries", "tables", "tasks")
-_FIGURE_WIDTH = 6.5  # inches: small enough for its words to be read on a phone
+_FIGURE_WIDTH = 5.0  # inches: small enough for its words to be read on a phone
 _TILE_PIXELS = 20
 
 

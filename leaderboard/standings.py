@@ -48,8 +48,8 @@ class Standing:
         config, llm = self.entry.results.config, self.entry.results.config.settings.get("llm")
         return {
             "agent": self.entry.about.title,
-            **({"why apart": self.apart_because} if self.apart_because else {}),
             **estimates(self.entry.results),
+            **({"why apart": self.apart_because} if self.apart_because else {}),
             "tier": self.tier,
             "observation": "; ".join(filter(None, [config.obs, self.run.extra_input])),
             "LLM": None if llm in (None, *CONTROL_PLANNERS) else str(llm).rpartition("/")[2][:60],

@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 from pathlib import Path
@@ -47,5 +48,13 @@ def test_every_setting_is_documented_with_its_default():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (file or page.name)).read_text("utf-8"))
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (file or page.name)).read_text("utf-8", "replace"))
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_readmes_table_is_that_of_the_entries():
+    rows = re.findall(r"(?m)^\| (\S+) \| (sparse|shaped) \| (\S+) ± \S+ \| (\S+) ±", PAGES[0].read_text("utf-8"))
+    assert rows
+    for agent, track, *shown in rows:
+        results = json.loads((ROOT / f"leaderboard/entries/hicore4-{track}-{agent}/results.json").read_bytes())
+        assert shown == [f"{results['metrics'][name]['mean']:.3f}" for name in ("A_N", "AUC")]

@@ -67,7 +67,7 @@ def _add_running(commands: Commands) -> None:
     add("--validation", action="store_true", help="score on other held-out levels, for tuning")
     add_run_place_flags(add)
 
-    add = commands.add("report", "hicore_bench.cli.reproduce:report", "compare runs in a page, figures and tables")
+    add = commands.add("report", "hicore_bench.cli.report:report", "compare runs in a page, figures and tables")
     add("folders", type=path, nargs="+", metavar="DIR", help="a run's folder, or a folder of runs")
     add("--out", type=path, default=Path("report"), metavar="DIR", help="default: report")
 

@@ -1,9 +1,9 @@
-"""`hicore reproduce` and `hicore report`."""
+"""`hicore reproduce`."""
 
 from pathlib import Path
 from typing import Any
 
-from hicore_bench.report.writing import write_report
+from hicore_bench.cli.report import report
 from hicore_bench.study import HETEROGENEOUS, TABLES, carry_out
 
 
@@ -13,7 +13,3 @@ def reproduce(out: Path, **options: Any) -> None:
         folders.append(folder)
         print(f"Finished {folder.name}: run {len(folders)} of {len(runs)}.", flush=True)
     report(folders, out / "report")
-
-
-def report(folders: list[Path], out: Path) -> None:
-    print(f"Wrote {write_report(folders, out)}, with its figures and tables beside it.")

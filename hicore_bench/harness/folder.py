@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -12,46 +11,11 @@ from hicore_bench.errors import HiCoreError
 from hicore_bench.files import NewerFormat, read_json, remove_drafts, write_json
 from hicore_bench.harness import checkpoints
 from hicore_bench.harness.config import RunConfig
+from hicore_bench.harness.record import SeedRecord
 from hicore_bench.harness.schedule import SeedBusy
 
 FORMAT = 1
-CURVE_POINTS = 20
 RESULTS_FILE, RECORD_FILE = "results.json", "record.json"
-
-Row = list[float | None]
-
-
-@dataclass
-class SeedRecord:
-    """A seed's measurements so far. `scores` and `success_rates` have one more row than tasks are done."""
-
-    seed: int
-    scores: list[Row] = field(default_factory=list)
-    success_rates: list[Row] = field(default_factory=list)
-    curves: list[list[float]] = field(default_factory=list)
-    env_steps: list[int] = field(default_factory=list)
-    cut_short: list[bool] = field(default_factory=list)
-    wall_seconds: float = 0.0
-    evaluation_seconds: float = 0.0
-    stats: dict[str, Any] = field(default_factory=dict)
-    versions: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def tasks_done(self) -> int:
-        return len(self.curves)
-
-    def fault(self, num_tasks: int) -> str | None:
-        """Why no run of this many tasks could have made this record."""
-        done = self.tasks_done
-        if not 0 < done <= num_tasks or (len(self.env_steps), len(self.cut_short)) != (done, done):
-            return f"it has {done} curves and {len(self.env_steps)} step counts for {num_tasks} tasks"
-        if any(len(curve) != CURVE_POINTS for curve in self.curves):
-            return f"a curve doesn't have {CURVE_POINTS} points"
-        for matrix in (self.scores, self.success_rates):
-            if len(matrix) != done + 1 or any(len(row) != num_tasks or None in row[:i] for i, row in enumerate(matrix)):
-                return "a task's score is missing or doubled"
-        rows: list[Sequence[float | None]] = [*self.scores, *self.success_rates, *self.curves]
-        return "a score is not from 0 to 1" if any(not 0 <= (cell or 0) <= 1 for row in rows for cell in row) else None
 
 
 @dataclass

@@ -11,7 +11,8 @@ from hicore_bench.files import parse_json, read_bytes
 from hicore_bench.harness import metrics
 from hicore_bench.harness.agents import Profile
 from hicore_bench.harness.config import OFFICIAL_SEEDS, RunConfig
-from hicore_bench.harness.folder import FORMAT, SeedRecord
+from hicore_bench.harness.folder import FORMAT
+from hicore_bench.harness.record import SeedRecord
 from hicore_bench.harness.reference import Reference
 from hicore_bench.tasks.catalogue import get_sequence
 

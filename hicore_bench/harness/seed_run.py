@@ -12,9 +12,10 @@ from hicore_bench.harness import checkpoints
 from hicore_bench.harness.budget import Budget, BudgetSpent
 from hicore_bench.harness.config import RunConfig
 from hicore_bench.harness.evaluation import Evaluator, Outcome
-from hicore_bench.harness.folder import CURVE_POINTS, RunFolder
+from hicore_bench.harness.folder import RunFolder
 from hicore_bench.harness.logs import SeedLog, Update
 from hicore_bench.harness.randomness import Stream, borrowed_globals, derive_seed, seed_globals
+from hicore_bench.harness.record import CURVE_POINTS
 from hicore_bench.harness.task import Task
 
 _UPDATES_PER_POINT = 5

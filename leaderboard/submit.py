@@ -1,21 +1,18 @@
-"""`hicore submit` and `hicore verify`."""
+"""`hicore submit`."""
 
 import shlex
 import shutil
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from pydantic import ValidationError
 
-from hicore_bench.cli.arguments import one_line
 from hicore_bench.errors import HiCoreError
 from hicore_bench.files import read_json, slug
 from hicore_bench.harness.folder import RESULTS_FILE, RunFolder
 from hicore_bench.harness.results import Results, read_results
-from leaderboard.entry import NAME, About, Episodes, entry_folders, write_entry
-from leaderboard.tiers import tier_of
+from leaderboard.entry import NAME, About, Episodes, write_entry
 from leaderboard.verification import verified_entry
 
 
@@ -51,21 +48,6 @@ def submit(run: Path, entries: Path, name: str | None, **about: Any) -> None:
         f"    git push -u origin {name}\n\n"
         "Then open a pull request from that branch. With no clone, upload the folder on your fork's web page instead."
     )
-
-
-def verify(paths: list[Path]) -> None:
-    folders, refused = [folder for path in paths for folder in entry_folders(path)], 0
-    for folder in folders:
-        try:
-            entry = verified_entry(folder)
-            print(f"{entry.name}: {tier_of(entry)}", flush=True)
-        except HiCoreError as error:
-            if len(folders) == 1:
-                raise
-            print(f"hicore: {one_line(error)}", file=sys.stderr)
-            refused += 1
-    if refused:
-        raise HiCoreError(f"{refused} of {len(folders)} entries are refused.")
 
 
 def _about(given: dict[str, Any]) -> About:
