@@ -66,7 +66,7 @@ def test_headers_sort_the_table(phone, site):
     table, best_first = phone.locator("#hetero-l1-sparse"), ["tests.support:Forgetful", HOSTILE]
     assert table.locator("a").all_inner_texts() == best_first
     for header, expected in [("A_N", best_first[::-1]), ("A_N", best_first), ("agent", best_first[::-1])]:
-        table.get_by_role("button", name=header).click()
+        table.get_by_text(header, exact=True).click()
         assert table.locator("a").all_inner_texts() == expected
     assert phone.locator("#hetero-l1-sparse-apart a").all_inner_texts() == ["solver"]
 
