@@ -114,7 +114,8 @@ def compare(title: str, peers: dict[str, float], ours: dict[str, Work]) -> None:
     rates, fastest = peers | {name: rate(work) for name, work in ours.items()}, max(peers.values())
     print(f"\n| {title} | a second | to the fastest peer |\n|---|---|---|")
     for name, value in rates.items():
-        print(f"| {f'*{name}*' if name in peers else name} | {value:,.0f} | {value / fastest:.2f}x |", flush=True)
+        ratio = "" if name.endswith(" envs") else f"{value / fastest:.2f}x "  # the peers have no such batch
+        print(f"| {f'*{name}*' if name in peers else name} | {value:,.0f} | {ratio}|", flush=True)
 
 
 def main(peers_python: str) -> None:
