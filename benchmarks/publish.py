@@ -49,7 +49,7 @@ def write_entries(runs: list[Run]) -> None:
 def fill(page: str, name: str, table: Table) -> None:
     """The page marks the table's place with two comments."""
     path, marks = ROOT / page, rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-    text, found = re.subn(marks, lambda _: f"\n{table.markdown()}\n", path.read_text("utf-8"))
+    text, found = re.subn(marks, lambda _: f"\n{table.markdown()}\n", path.read_text("utf-8"), count=1)
     assert found == 1, name
     path.write_text(text, "utf-8")
 

@@ -21,9 +21,14 @@ def learning_curves(runs: Sequence[Run], width: float = WIDTH) -> Figure:
     """Means over seeds, with a standard deviation either side. Of a single run, each seed is drawn too."""
     figure, (axes,) = panels(1, 1, 3 + 0.06 * len(runs), width)
     _lay_out(axes, runs[0].task_names)
-    lines = [_draw(axes, run.curves, 0, line_style(number)) for number, run in enumerate(runs)]
+    # Runs with the very same scores would hide each other, so they share a line.
+    alike: dict[bytes, list[Run]] = {}
+    for run in runs:
+        alike.setdefault(run.curves.tobytes(), []).append(run)
+    lines = [_draw(axes, group[0].curves, 0, line_style(number)) for number, group in enumerate(alike.values())]
     if len(runs) > 1:
-        figure.legend(lines, [run.label for run in runs], loc="outside lower center", ncols=min(len(runs), 4))
+        labels = ["\n= ".join(run.label for run in group) for group in alike.values()]
+        figure.legend(lines, labels, loc="outside lower center", ncols=min(len(labels), 4))
     else:
         for seed in runs[0].curves:
             _draw(axes, seed[None], 0, {"color": "0.45", "linewidth": 0.5})

@@ -1,6 +1,5 @@
 """Finished runs as a report reads them, and which of them may be compared."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -40,10 +39,10 @@ def read_runs(folders: Iterable[Path]) -> list[Run]:
     """Each folder is a run's, or holds the folders of runs."""
     found = {inner.resolve(): inner for folder in folders for inner in _run_folders(folder)}
     runs = [Run(_label(results := read_results(path / RESULTS_FILE)), results, path) for path in found.values()]
-    counts = Counter((run.label, run.results.sequence) for run in runs)
+    places = [(run.label, run.results.sequence, run.results.config.reward) for run in runs]
     return [
-        replace(run, label=f"{run.label} in {run.folder}") if counts[run.label, run.results.sequence] > 1 else run
-        for run in runs
+        replace(run, label=f"{run.label} in {run.folder}") if places.count(place) > 1 else run
+        for run, place in zip(runs, places, strict=True)
     ]
 
 

@@ -59,7 +59,7 @@ def _figures(main: Sequence[Run], runs: Sequence[Run]) -> Iterator[tuple[str, st
     yield "Metrics", "Means with 95% intervals. Grey dots are seeds.", scores.metric_intervals(main)
     yield "Learning curves", _BANDS, curves.learning_curves(main)
     if len(ablations := [run for run in main if run.results.agent in ABLATIONS]) > 1:
-        yield "Ablations", f"{_BANDS} Runs with the same scores hide each other.", curves.learning_curves(ablations)
+        yield "Ablations", _BANDS, curves.learning_curves(ablations)
     if curves.with_transfer(main):
         caption = "A reference that isn't in this report is drawn flat, at its mean on each task."
         yield "Forward transfer", caption, curves.transfer_areas(main)
