@@ -78,15 +78,8 @@ def report_errors(command: Command) -> Callable[..., int]:
         except SeedCrashed as crash:
             print(f"hicore: {crash}", file=sys.stderr)
             return 1
-        except (KeyboardInterrupt, SystemError) as error:
-            if not _is_interrupt(error):
-                raise
+        except KeyboardInterrupt:
             print("\nhicore: Stopped. The same command resumes.", file=sys.stderr)
             return 130
 
     return guarded
-
-
-def _is_interrupt(error: BaseException | None) -> bool:
-    """Ctrl-C while a kernel hands back its result arrives as the cause of a SystemError."""
-    return error is not None and (isinstance(error, KeyboardInterrupt) or _is_interrupt(error.__cause__))
