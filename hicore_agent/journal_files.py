@@ -4,14 +4,14 @@ from pathlib import Path
 from textwrap import indent
 
 from hicore_agent.journal import Entry
+from hicore_bench.errors import one_line
 from hicore_bench.files import read_json, write_json
 
 
 def save(journal: list[Entry], folder: Path, name: str = "plans") -> None:
     write_json(folder / f"{name}.json", journal)
     page = "\n\n".join(map(_section, journal))
-    # A model's control characters must not reach the terminal of whoever prints this.
-    printable = "".join(character if character.isprintable() or character == "\n" else " " for character in page)
+    printable = "\n".join(map(one_line, page.split("\n")))
     (folder / f"{name}.txt").write_text(printable + "\n", encoding="utf-8")
 
 

@@ -23,6 +23,11 @@ def naming(place: object) -> Iterator[None]:
         raise HiCoreError(f"{place}: {error}") from None
 
 
+def one_line(text: object) -> str:
+    """Text may come from a stranger or a model, whose control characters must not reach a terminal or a table."""
+    return "".join(character if character.isprintable() else " " for character in str(text))
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> HiCoreError:
     """The error for a name outside a fixed set, with the nearest match if there is one."""
     names = list(known)

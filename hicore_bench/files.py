@@ -51,6 +51,15 @@ def remove_drafts(folder: Path) -> None:
 
 
 @contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    """For a block whose only system errors come from writing there."""
+    try:
+        yield
+    except OSError as error:
+        raise HiCoreError(f"Can't write to {folder}: {error.strerror}.") from None
+
+
+@contextmanager
 def naming_a_full_disk(folder: Path) -> Iterator[None]:
     try:
         yield

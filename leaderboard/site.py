@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from hicore_bench.envs.animation import solved_episode
 from hicore_bench.errors import HiCoreError
+from hicore_bench.files import writing_to
 from hicore_bench.harness.folder import RESULTS_FILE
 from hicore_bench.report.canvas import house_style, picture
 from hicore_bench.report.curves import learning_curves
@@ -29,7 +30,7 @@ def build_site(entries: Path, out: Path) -> None:
     if out.exists() and not (out / _MARKER).exists() and (not out.is_dir() or any(out.iterdir())):
         raise HiCoreError(f"{out} holds something other than an earlier site. Choose another --out.")
     boards = read_boards(entries)
-    try:
+    with writing_to(out):
         out.mkdir(parents=True, exist_ok=True)
         (out / _MARKER).touch()
         for name in _FOLDERS:  # so that a removed entry leaves no page
@@ -41,8 +42,6 @@ def build_site(entries: Path, out: Path) -> None:
         _write_tasks(out)
         rules = MarkdownIt("js-default").render((_HERE / "rules.md").read_text(encoding="utf-8"))
         _write_page(out / "rules.html", "rules.html", rules=Markup(rules))
-    except OSError as error:
-        raise HiCoreError(f"Can't write to {out}: {error.strerror}.") from None
     print(f"Wrote {out / 'index.html'}")
 
 

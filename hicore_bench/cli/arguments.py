@@ -8,7 +8,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, NoReturn
 
-from hicore_bench.errors import HiCoreError, SeedCrashed, unknown
+from hicore_bench.errors import HiCoreError, SeedCrashed, one_line, unknown
 
 Command = Callable[[Sequence[str] | None], int]
 AddFlag = Callable[..., object]
@@ -60,11 +60,6 @@ def add_run_place_flags(add: AddFlag) -> None:
     add("--ray", metavar="ADDRESS", help="run the seeds on this Ray cluster: HOST:PORT or auto")
     add("--device", help="for the network and a local language model: cpu (default), cuda or cuda:N")
     add("--quiet", action="store_true", help="print no progress and no table")
-
-
-def one_line(error: HiCoreError) -> str:
-    """A message may quote a stranger's file, whose control characters must not reach the terminal."""
-    return "".join(character if character.isprintable() else " " for character in str(error))
 
 
 def report_errors(command: Command) -> Callable[..., int]:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from hicore_bench.envs.animation import solved_episode
 from hicore_bench.envs.single import HiCoreEnv
-from hicore_bench.errors import HiCoreError, whole_number
+from hicore_bench.errors import whole_number
+from hicore_bench.files import writing_to
 from hicore_bench.own_tasks import find_tasks
 from hicore_bench.reporter import describe
 from hicore_bench.tasks.spec import TaskSpec
@@ -27,12 +28,10 @@ def _show(task: TaskSpec, seed: int, out: Path) -> None:
 
     episode = solved_episode(task, seed, min(env.tile_size, MAX_PIXELS // max(env.width, env.height)))
     picture, animation = (out / f"{env.task.name}.{kind}" for kind in ("png", "gif"))
-    try:
+    with writing_to(out):
         out.mkdir(parents=True, exist_ok=True)
         episode.frames[0].save(picture)
         episode.save(animation)
-    except OSError as error:
-        raise HiCoreError(f"Can't write to {out}: {error.strerror}.") from None
     outcome = (
         f"for a return of {episode.reward:.3f}"
         if episode.steps <= env.max_steps

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from hicore_bench.errors import HiCoreError
-from hicore_bench.files import NewerFormat, read_json, remove_drafts, write_json
+from hicore_bench.files import NewerFormat, read_json, remove_drafts, write_json, writing_to
 from hicore_bench.harness import checkpoints
 from hicore_bench.harness.config import RunConfig
 from hicore_bench.harness.record import SeedRecord
@@ -34,7 +34,7 @@ class RunFolder:
 
     def claim(self, config: RunConfig) -> None:
         """Take the folder for this config, unless it holds other work."""
-        try:
+        with writing_to(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
             if not self._config_file.exists() and any((self.path / name).exists() for name in self._own_names()):
                 raise HiCoreError(f"{self.path} holds results but no config.json. Choose another --out.")
@@ -46,8 +46,6 @@ class RunFolder:
                     self.require_config(config)
                 if differences or not self._config_file.exists():
                     write_json(self._config_file, _StoredConfig(FORMAT, config))
-        except OSError as error:
-            raise HiCoreError(f"Can't write to {self.path}: {error.strerror}.") from None
 
     def require_config(self, config: RunConfig) -> None:
         """Until a seed runs, another command may claim the folder, so each seed asks again."""

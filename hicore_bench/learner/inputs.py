@@ -74,7 +74,8 @@ class _VectorInputs(Inputs):
             new = np.flatnonzero(batch.any(axis=0) > self._is_live)
             self._is_live[new] = True
             self._live = np.append(self._live, new)
-            self._values = np.pad(self._values, ((0, 0), (0, sparse.padded(len(self._live)) - self._values.shape[1])))
+            if lacking := sparse.padded(len(self._live)) - self._values.shape[1]:
+                self._values = np.pad(self._values, ((0, 0), (0, lacking)))
 
     def select(self, rows: np.ndarray | slice) -> np.ndarray:
         return self._values[rows] if isinstance(rows, slice) else self._values.take(rows, axis=0)

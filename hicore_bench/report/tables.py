@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hicore_bench.errors import one_line
 from hicore_bench.harness.results import METRICS, Results
 from hicore_bench.report.runs import Run
 
@@ -34,8 +35,7 @@ Cell = str | int | Estimate | None
 
 
 def text_of(cell: Cell) -> str:
-    text = "-" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)
-    return "".join(character if character.isprintable() else " " for character in text)
+    return "-" if cell is None else f"{cell:,}" if isinstance(cell, int) else one_line(cell)
 
 
 def estimates(results: Results) -> dict[str, Estimate]:

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from hicore_bench.errors import HiCoreError
-from hicore_bench.files import read_json, slug, write_json
+from hicore_bench.files import read_json, slug, write_json, writing_to
 from hicore_bench.report import curves, scores
 from hicore_bench.report.canvas import house_style, picture
 from hicore_bench.report.moves import policy_moves
@@ -48,10 +47,8 @@ def write_report(folders: Sequence[Path], out: Path) -> Path:
             files |= {f"figures/{slug(title)}.{kind}": picture(figure, kind) for kind in ("png", "pdf")}
             shown.append(_Shown(title, caption, b64encode(files[f"figures/{slug(title)}.png"]).decode()))
     files[PAGE] = render(__package__, PAGE, runs=runs, tables=tables, figures=shown, plans=plans)
-    try:
+    with writing_to(out):
         _replace_files(out, files)
-    except OSError as error:
-        raise HiCoreError(f"Can't write to {out}: {error.strerror}.") from None
     return out / PAGE
 
 
