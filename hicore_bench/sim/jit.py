@@ -41,7 +41,8 @@ def kernel(function: Function, **options: bool) -> Function:
 
 def inlined(function: Function) -> Function:
     """A part of a kernel."""
-    return numba.njit(forceinline=True, error_model="numpy")(function)
+    # Left unset, fastmath is that of whichever kernel compiles it first, so scores would depend on the cache.
+    return numba.njit(forceinline=True, error_model="numpy", fastmath=False)(function)
 
 
 def vectorised(function: Function) -> Function:

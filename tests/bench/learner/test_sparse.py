@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -49,3 +53,24 @@ def test_the_fisher_diagonal_is_that_of_a_backward_pass_for_each_state_and_actio
             expected += log_prob.detach().exp() * network.gradient.square() / len(states)
     assert network.layers(expected).first.max() > 0.01
     torch.testing.assert_close(fisher_diagonal(network, states), expected)
+
+
+def test_a_kernel_rounds_alike_whichever_is_compiled_first():
+    script = """
+import hashlib, sys
+import numpy as np
+from hicore_bench.learner.objective import loss_gradient, sample_actions
+outputs = np.random.default_rng(0).standard_normal((999, 6), np.float32)
+column = outputs[:, 0].copy()
+calls = [
+    lambda: sample_actions(outputs, np.linspace(0, 1, 999))[1],
+    lambda: loss_gradient(outputs, np.arange(999) % 5, column, column, column, 0.2, 0.04, 0.5)[0],
+]
+calls[int(sys.argv[1])]()
+print([hashlib.sha256(call()).hexdigest() for call in calls])
+"""
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", script, order], env=os.environ | {"NUMBA_CACHE_DIR": order})
+        for order in "01"
+    )
+    assert first == second
