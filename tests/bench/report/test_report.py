@@ -17,7 +17,7 @@ from hicore_bench.report.runs import read_runs
 from hicore_bench.report.tables import Estimate, Table
 from tests.support import OWN_TASKS, ROOT, Forgetful
 
-STORED = ROOT / "tests" / "agent" / "stored" / "format-1"
+STORED = ROOT / "tests" / "stored" / "0.1.0"
 
 
 def test_a_report_has_every_figure_and_table_and_one_page(run):

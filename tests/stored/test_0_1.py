@@ -1,4 +1,4 @@
-"""What version 0.1.0 stored still opens. In `stored/format-1`, seed 10 is finished and seed 11 is halfway."""
+"""What version 0.1.0 stored still opens. Its seed 10 is finished, and seed 11 is halfway."""
 
 import json
 import shutil
@@ -10,7 +10,7 @@ from tests.support import measured
 
 pytestmark = pytest.mark.usefixtures("warm_services")
 
-STORED = Path(__file__).with_name("stored") / "format-1"
+STORED = Path(__file__).with_name("0.1.0")
 RESULTS = json.loads((STORED / "results.json").read_text())
 SETTINGS = RESULTS["config"]["settings"]
 
