@@ -1,7 +1,7 @@
 """Elastic weight consolidation. The method is in the learner, since `hicore-skills` uses it too."""
 
-from hicore_bench.harness.task import Task
 from hicore_bench.learner.consolidation import Consolidating
+from hicore_bench.protocol.task import Task
 
 
 class EWC(Consolidating):

@@ -3,10 +3,10 @@
 import torch
 from pydantic import Field
 
-from hicore_bench.harness.task import Task
 from hicore_bench.learner.agent import PPOAgent
 from hicore_bench.learner.network import Network
 from hicore_bench.learner.settings import PPOSettings
+from hicore_bench.protocol.task import Task
 
 
 class L2Settings(PPOSettings):

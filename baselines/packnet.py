@@ -5,9 +5,9 @@ import torch
 from gymnasium.vector import VectorEnv
 from pydantic import Field
 
-from hicore_bench.harness.task import Task
 from hicore_bench.learner.agent import PPOAgent
 from hicore_bench.learner.settings import PPOSettings
+from hicore_bench.protocol.task import Task
 
 FREE = -1
 

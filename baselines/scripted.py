@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from hicore_bench.envs.perception import as_array
-from hicore_bench.errors import HiCoreError
-from hicore_bench.harness.agents import Policy, Profile
-from hicore_bench.harness.config import RunConfig
-from hicore_bench.harness.task import Task
+from hicore_bench.protocol.agent import Policy, Profile
+from hicore_bench.protocol.config import RunConfig
+from hicore_bench.protocol.task import Task
 from hicore_bench.sim.solver import solve
 from hicore_bench.sim.state import LEFT, NUM_ACTIONS
+from hicore_bench.support.errors import HiCoreError
 
 
 class _Scripted:

@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-from hicore_bench.harness.task import Task
 from hicore_bench.learner.agent import PPOAgent
+from hicore_bench.protocol.task import Task
 
 
 class SingleTask(PPOAgent):

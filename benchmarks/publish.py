@@ -11,15 +11,15 @@ from pathlib import Path
 
 from study import FROZEN, OUT, RUNS, SHAPED_SG
 
-from hicore_bench.files import slug, write_json
-from hicore_bench.harness.agents import load_agent
-from hicore_bench.harness.metrics import interval
-from hicore_bench.harness.reference import SHIPPED_FILE, Reference
+from hicore_agent.study import HETEROGENEOUS, HICORE_SG, SG, TABLES, PlannedRun
+from hicore_bench.protocol.metrics import interval
 from hicore_bench.report.canvas import house_style, picture
 from hicore_bench.report.curves import heterogeneous, how_learnt, learning_curves
 from hicore_bench.report.runs import Run, read_runs
 from hicore_bench.report.tables import Estimate, Table, estimates
-from hicore_bench.study import HETEROGENEOUS, HICORE_SG, SG, TABLES, PlannedRun
+from hicore_bench.running.agents import load_agent
+from hicore_bench.running.references import SHIPPED_FILE, reference_of_run
+from hicore_bench.support.files import slug, write_json
 from leaderboard.submit import submit
 from leaderboard.verification import verified_entry
 
@@ -96,7 +96,7 @@ def large_task_rows(runs: list[Run]) -> list[dict]:
 
 if __name__ == "__main__":
     runs = finished([*TABLES, *HETEROGENEOUS, *RUNS])
-    write_json(SHIPPED_FILE, [Reference.of_run(OUT / planned.name) for planned in (SG, SHAPED_SG, HICORE_SG)])
+    write_json(SHIPPED_FILE, [reference_of_run(OUT / planned.name) for planned in (SG, SHAPED_SG, HICORE_SG)])
     write_entries(runs)
     with house_style():
         write_headline()

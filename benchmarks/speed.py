@@ -19,14 +19,14 @@ from stable_baselines3.common.env_util import make_vec_env
 from timing import Work, pin_to_one_core, rate
 
 import hicore_bench
-from hicore_agent.controls import OracleControl
-from hicore_agent.planner import Question
-from hicore_agent.rewards import GoalRewards
-from hicore_bench.learner.inputs import observation_shape
+from hicore_agent.planning.controls import OracleControl
+from hicore_agent.planning.plan import Question
+from hicore_agent.training.rewards import GoalRewards
+from hicore_bench.learner.fast.inputs import observation_shape
 from hicore_bench.learner.network import Trunk
 from hicore_bench.learner.ppo import Learner
 from hicore_bench.learner.settings import PPOSettings
-from hicore_bench.threads import one_thread
+from hicore_bench.support.threads import one_thread
 
 MINIGRID = "MiniGrid-DoorKey-8x8-v0"
 TASK1, TASK4, LARGE = (f"HiCore/{name}-v0" for name in ("Task1", "Task4", "TaskL4"))

@@ -6,7 +6,7 @@ python benchmarks/study.py [--jobs N]
 import argparse
 from pathlib import Path
 
-from hicore_bench.study import SG, PlannedRun, carry_out
+from hicore_agent.study import SG, PlannedRun, carry_out
 
 OUT = Path("runs")
 SHAPED_SG, SKILLS = PlannedRun("sg", reward="shaped"), PlannedRun("hicore-skills")

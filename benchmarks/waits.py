@@ -16,12 +16,13 @@ import numpy as np
 from timing import seconds, usual_seconds
 
 import hicore_bench
-from hicore_agent.download import model_folder
+from hicore_agent.llm.download import model_folder
 from hicore_agent.llm.local import LocalModel
-from hicore_agent.planner import ModelPlanner, Question
+from hicore_agent.planning.plan import Question
+from hicore_agent.planning.planner import ModelPlanner
 from hicore_agent.settings import DEFAULT_MODEL
 from hicore_bench.envs.vector import HiCoreVectorEnv
-from hicore_bench.harness.agents import registered_agents
+from hicore_bench.running.agents import registered_agents
 from hicore_bench.tasks.catalogue import TASKS
 from hicore_bench.tasks.spec import TaskSpec
 

@@ -10,20 +10,20 @@ from weakref import finalize
 
 import torch
 
-from hicore_agent import journal, journal_files
-from hicore_agent.controls import CONTROLS
-from hicore_agent.feedback import Feedback
-from hicore_agent.library import NetworkShape, find_library, read_library
-from hicore_agent.rewards import GoalRewards
+from hicore_agent.memory import journal, journal_files
+from hicore_agent.memory.library import NetworkShape, find_library, read_library
+from hicore_agent.planning.controls import CONTROLS
+from hicore_agent.planning.feedback import Feedback
 from hicore_agent.services import Services, remote_planner, start_services
 from hicore_agent.settings import HiCoreSettings
-from hicore_bench.errors import HiCoreError, missing_extra
-from hicore_bench.harness.agents import Profile
-from hicore_bench.harness.config import RunConfig
-from hicore_bench.harness.task import Task
+from hicore_agent.training.rewards import GoalRewards
 from hicore_bench.learner.agent import PPOAgent
 from hicore_bench.learner.device import torch_device
 from hicore_bench.learner.settings import PPOSettings
+from hicore_bench.protocol.agent import Profile
+from hicore_bench.protocol.config import RunConfig
+from hicore_bench.protocol.task import Task
+from hicore_bench.support.errors import HiCoreError, missing_extra
 
 FEEDBACK_ROUNDS = 20
 LEAST_GAIN = 0.1  # in goals an episode: any less is no progress

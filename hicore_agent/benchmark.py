@@ -12,18 +12,19 @@ from rich.progress import track
 from rich.table import Table
 from scipy.stats import binomtest
 
-from hicore_agent.controls import CONTROLS, RandomChoices
-from hicore_agent.library import Library
-from hicore_agent.planner import ModelPlanner, Planner
+from hicore_agent.memory.library import Library
+from hicore_agent.planning.controls import CONTROLS, RandomChoices
+from hicore_agent.planning.plan import Planner
+from hicore_agent.planning.planner import ModelPlanner
 from hicore_agent.services import start_services
 from hicore_agent.settings import HiCoreSettings
 from hicore_agent.trials import Verdict, draw_task, try_planner
 from hicore_bench.cli.arguments import Parser, report_errors
-from hicore_bench.errors import HiCoreError, whole_number
-from hicore_bench.files import write_json
-from hicore_bench.harness.display import plain_console
-from hicore_bench.harness.versions import versions
 from hicore_bench.learner.device import torch_device
+from hicore_bench.running.display import plain_console
+from hicore_bench.storage.versions import versions
+from hicore_bench.support.errors import HiCoreError, whole_number
+from hicore_bench.support.files import write_json
 
 RANDOM_CHOICES = "random-choices"
 MAX_TASKS = 10_000

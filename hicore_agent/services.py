@@ -5,13 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from hicore_agent.controls import CONTROLS
-from hicore_agent.download import model_folder
-from hicore_agent.library import Library
 from hicore_agent.llm.cache import ReplyCache
-from hicore_agent.planner import ModelPlanner, Planner
+from hicore_agent.llm.download import model_folder
+from hicore_agent.memory.library import Library
+from hicore_agent.planning.controls import CONTROLS
+from hicore_agent.planning.plan import Planner
+from hicore_agent.planning.planner import ModelPlanner
 from hicore_agent.settings import HiCoreSettings
-from hicore_bench.processes import Host, Hosted
+from hicore_bench.support.processes import Host, Hosted
 
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -52,8 +53,8 @@ def start_services(settings: HiCoreSettings, device: str = "cpu") -> Iterator[Se
         Host() as without_torch,
     ):
         yield Services(
-            models.hold("hicore_agent.embedding:Embedder", embedding_folder),
-            without_torch.hold("hicore_agent.nearest:NearestNeighbours"),
+            models.hold("hicore_agent.memory.embedding:Embedder", embedding_folder),
+            without_torch.hold("hicore_agent.memory.nearest:NearestNeighbours"),
             models.hold("hicore_agent.llm.local:LocalModel", folder, device) if folder else None,
             _version(folder) if folder else "",
         )

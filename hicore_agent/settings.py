@@ -2,9 +2,9 @@
 
 from pydantic import Field, field_validator
 
-from hicore_agent.controls import CONTROLS
-from hicore_bench.errors import unknown
+from hicore_agent.planning.controls import CONTROLS
 from hicore_bench.learner.settings import PPOSettings
+from hicore_bench.support.errors import unknown
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 

@@ -8,17 +8,17 @@ from typing import Any
 import torch
 from pydantic import Field
 
-from hicore_agent import journal, journal_files
 from hicore_agent.agent import HiCoreAgent
-from hicore_agent.goal_view import VIEW_SHAPE, GoalByGoal, GoalView
-from hicore_agent.library import NetworkShape, find_library, read_library
+from hicore_agent.memory import journal, journal_files
+from hicore_agent.memory.library import NetworkShape, find_library, read_library
 from hicore_agent.settings import HiCoreSettings
-from hicore_bench.errors import HiCoreError
-from hicore_bench.harness.agents import Policy, Profile
-from hicore_bench.harness.config import RunConfig
-from hicore_bench.harness.task import Task
+from hicore_agent.training.goal_view import VIEW_SHAPE, GoalByGoal, GoalView
 from hicore_bench.learner.consolidation import Consolidating, ConsolidationSettings
 from hicore_bench.learner.ppo import Learner
+from hicore_bench.protocol.agent import Policy, Profile
+from hicore_bench.protocol.config import RunConfig
+from hicore_bench.protocol.task import Task
+from hicore_bench.support.errors import HiCoreError
 
 SKILLS = "skills"  # the network's name in the library, which no task's id can be
 PREVIEWS = "zero-shot-plans"

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hicore_agent.feedback import TARGET, Feedback
-from hicore_agent.goals import VERIFIERS, Goal
-from hicore_agent.journal import Entry
-from hicore_agent.library import Library
-from hicore_agent.planner import Planner
+from hicore_agent.memory.journal import Entry
+from hicore_agent.memory.library import Library
+from hicore_agent.planning.feedback import TARGET, Feedback
+from hicore_agent.planning.goals import VERIFIERS, Goal
+from hicore_agent.planning.plan import Planner
 from hicore_agent.settings import HiCoreSettings
-from hicore_bench.reporter import describe
 from hicore_bench.sim.follower import Errand, follow
 from hicore_bench.sim.rules import target_reward
 from hicore_bench.sim.world import World
 from hicore_bench.tasks.generator import generate_task
+from hicore_bench.tasks.reporter import describe
 from hicore_bench.tasks.spec import COLOURS, TaskSpec
 
 LEVELS = range(20)

@@ -6,27 +6,29 @@ Importing the package registers the environments. The names below load on first 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from hicore_bench.errors import HiCoreError
+from hicore_bench.support.errors import HiCoreError
 from hicore_bench.tasks.catalogue import TASKS, register_task
 
 if TYPE_CHECKING:
+    from hicore_bench.envs.own_tasks import register
     from hicore_bench.envs.perception import action_masks
-    from hicore_bench.harness.runner import run
-    from hicore_bench.harness.task import Task
-    from hicore_bench.learner.sb3_env import SB3Env
-    from hicore_bench.own_tasks import register
-    from hicore_bench.reporter import describe
+    from hicore_bench.envs.sb3 import SB3Env
+    from hicore_bench.protocol.agent import Profile
+    from hicore_bench.protocol.task import Task
+    from hicore_bench.running.runner import run
     from hicore_bench.sim.solver import solve
+    from hicore_bench.tasks.reporter import describe
 
-__all__ = ["HiCoreError", "SB3Env", "Task", "action_masks", "describe", "register", "run", "solve"]
+__all__ = ["HiCoreError", "Profile", "SB3Env", "Task", "action_masks", "describe", "register", "run", "solve"]
 
 _HOMES = {
-    "SB3Env": "learner.sb3_env",
-    "Task": "harness.task",
+    "Profile": "protocol.agent",
+    "SB3Env": "envs.sb3",
+    "Task": "protocol.task",
     "action_masks": "envs.perception",
-    "describe": "reporter",
-    "register": "own_tasks",
-    "run": "harness.runner",
+    "describe": "tasks.reporter",
+    "register": "envs.own_tasks",
+    "run": "running.runner",
     "solve": "sim.solver",
 }
 

@@ -12,10 +12,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator
 
-from hicore_bench.errors import HiCoreError
-from hicore_bench.files import parse_json, write_bytes, write_json
-from hicore_bench.harness.folder import RESULTS_FILE
-from hicore_bench.harness.results import Results, parse_results
+from hicore_bench.storage.folder import RESULTS_FILE
+from hicore_bench.storage.results import Results, parse_results
+from hicore_bench.support.errors import HiCoreError
+from hicore_bench.support.files import parse_json, write_bytes, write_json
 
 FORMAT = 1
 ABOUT_FILE, EPISODES_FILE = "entry.json", "episodes.json.xz"

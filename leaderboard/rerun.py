@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from hicore_bench.errors import HiCoreError
-from hicore_bench.harness.agents import agent_name, code_digest, load_agent, registered_agents
-from hicore_bench.harness.folder import RESULTS_FILE
-from hicore_bench.harness.results import read_results
-from hicore_bench.harness.runner import run
+from hicore_bench.running.agents import agent_name, code_digest, load_agent, registered_agents
+from hicore_bench.running.runner import run
+from hicore_bench.storage.folder import RESULTS_FILE
+from hicore_bench.storage.results import read_results
+from hicore_bench.support.errors import HiCoreError
 from leaderboard.standings import CONTROL_PLANNERS
 from leaderboard.tiers import grant
 from leaderboard.verification import verified_entry

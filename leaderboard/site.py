@@ -8,14 +8,14 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from hicore_bench.envs.animation import solved_episode
-from hicore_bench.errors import HiCoreError
-from hicore_bench.files import writing_to
-from hicore_bench.harness.folder import RESULTS_FILE
 from hicore_bench.report.canvas import house_style, picture
 from hicore_bench.report.curves import learning_curves
 from hicore_bench.report.pages import render
 from hicore_bench.report.scores import score_matrices
 from hicore_bench.report.tables import Estimate
+from hicore_bench.storage.folder import RESULTS_FILE
+from hicore_bench.support.errors import HiCoreError
+from hicore_bench.support.files import writing_to
 from hicore_bench.tasks.catalogue import SEQUENCES, TASKS
 from leaderboard.standings import Board, Standing, read_boards, table_of
 

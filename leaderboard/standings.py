@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from hicore_bench.harness.agents import is_built_in
 from hicore_bench.report.runs import Run
 from hicore_bench.report.tables import Cell, Table, by_seed, estimates
+from hicore_bench.running.agents import is_built_in
 from hicore_bench.sim.simulator import REWARD_MODES
 from hicore_bench.tasks.catalogue import SEQUENCES
 from leaderboard.entry import Entry, entry_folders

@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from hicore_bench.errors import HiCoreError
-from hicore_bench.files import read_json, slug
-from hicore_bench.harness.folder import RESULTS_FILE, RunFolder
-from hicore_bench.harness.results import Results, read_results
+from hicore_bench.storage.folder import RESULTS_FILE, RunFolder
+from hicore_bench.storage.results import Results, read_results
+from hicore_bench.support.errors import HiCoreError
+from hicore_bench.support.files import read_json, slug
 from leaderboard.entry import NAME, About, Episodes, write_entry
 from leaderboard.verification import verified_entry
 

@@ -11,9 +11,10 @@ import numpy as np
 from pydantic import Field
 from scipy.stats import ttest_ind_from_stats
 
-from hicore_bench.errors import HiCoreError
-from hicore_bench.files import read_json, write_json
-from hicore_bench.harness.results import METRICS, Results
+from hicore_bench.protocol.metrics import METRICS
+from hicore_bench.storage.results import Results
+from hicore_bench.support.errors import HiCoreError
+from hicore_bench.support.files import read_json, write_json
 from leaderboard.entry import Entry
 
 REPLAYED, REPRODUCED = "replayed", "reproduced"

@@ -4,13 +4,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from hicore_bench.errors import HiCoreError, naming
-from hicore_bench.harness.agents import Profile, is_built_in
-from hicore_bench.harness.config import OFFICIAL_SEEDS
-from hicore_bench.harness.evaluation import Evaluator
-from hicore_bench.harness.folder import RESULTS_FILE
-from hicore_bench.harness.reference import Reference
-from hicore_bench.harness.results import SeedResult, build_results
+from hicore_bench.protocol.agent import Profile
+from hicore_bench.protocol.config import OFFICIAL_SEEDS
+from hicore_bench.protocol.evaluation import Evaluator
+from hicore_bench.protocol.reference import Reference
+from hicore_bench.running.agents import is_built_in
+from hicore_bench.storage.folder import RESULTS_FILE
+from hicore_bench.storage.results import SeedResult
+from hicore_bench.storage.summary import build_results
+from hicore_bench.support.errors import HiCoreError, naming
 from hicore_bench.tasks.catalogue import get_task
 from leaderboard.entry import Entry, read_entry
 

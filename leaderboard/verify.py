@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from hicore_bench.errors import HiCoreError, one_line
+from hicore_bench.support.errors import HiCoreError, one_line
 from leaderboard.entry import entry_folders
 from leaderboard.tiers import tier_of
 from leaderboard.verification import verified_entry

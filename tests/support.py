@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hicore_agent.goals import Goal
+from hicore_agent.planning.goals import Goal
 from hicore_bench.tasks.catalogue import TASKS
 from hicore_bench.tasks.spec import TaskSpec
 

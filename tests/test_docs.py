@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from hicore_bench.cli.main import main
-from hicore_bench.harness.agents import load_agent, registered_agents
+from hicore_bench.running.agents import load_agent, registered_agents
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -6,7 +6,7 @@ Between two choices the model reads only a few tokens. For those, this takes a t
 import numpy as np
 import torch
 
-from hicore_bench.sim.jit import vectorised
+from hicore_bench.support.jit import vectorised
 
 ROWS_AT_ONCE = 4  # by two inputs: as many sums as stay in registers
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from hicore_agent.llm.chat import Reply, Request
-from hicore_bench.errors import HiCoreError
-from hicore_bench.files import read_json, write_json
+from hicore_bench.support.errors import HiCoreError
+from hicore_bench.support.files import read_json, write_json
 
 
 class ReplyCache:

@@ -13,7 +13,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Cache
 from hicore_agent.llm.chat import Reply, Request
 from hicore_agent.llm.prefix_cache import PrefixCache
 from hicore_agent.llm.widening import widen
-from hicore_bench.errors import HiCoreError
+from hicore_bench.support.errors import HiCoreError
 
 _PREFIX_CACHE_BYTES = 480 * 2**20  # two seeds' conversations with the default model
 _TOKENS_A_PASS = 192  # more would take memory and gain no speed

@@ -11,7 +11,7 @@ from openai.types import CompletionUsage
 from pydantic import AnyHttpUrl, PositiveFloat, TypeAdapter, ValidationError
 
 from hicore_agent.llm.chat import Reply, Request
-from hicore_bench.errors import HiCoreError
+from hicore_bench.support.errors import HiCoreError
 
 RETRIES = 3
 _MAX_TOKENS = 1024

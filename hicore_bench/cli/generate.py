@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from hicore_bench.errors import HiCoreError
+from hicore_bench.support.errors import HiCoreError
 from hicore_bench.tasks.catalogue import TASKS
 from hicore_bench.tasks.file import as_toml
 from hicore_bench.tasks.generator import generate_sequence

@@ -10,7 +10,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from hicore_bench.harness.agents import registered_agents
+from hicore_bench.running.agents import registered_agents
 from hicore_bench.tasks.catalogue import SEQUENCES, TASKS
 
 

@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 import hicore_bench
-from hicore_bench.cli.arguments import AddFlag, Commands, Parser, add_run_place_flags, path, report_errors
+from hicore_bench.cli.arguments import Commands, Parser, add_run_place_flags, add_size_flags, path, report_errors
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -24,14 +24,6 @@ def _setting(text: str) -> tuple[str, Any]:
         with suppress(ValueError, KeyError):
             return name, read(value)
     return name, value
-
-
-def _count(text: str) -> int:
-    """A whole number, also as 5e6 or 5,000,000."""
-    with suppress(ValueError):
-        if (number := float(text.replace(",", ""))).is_integer():
-            return int(number)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
 
 
 def _parser(first_word: str) -> Parser:
@@ -47,10 +39,6 @@ def _parser(first_word: str) -> Parser:
 
 
 def _add_running(commands: Commands) -> None:
-    def add_size_flags(add: AddFlag) -> None:
-        add("--seeds", type=int, nargs="+", metavar="SEED", help="default: 0 1 2 3 4")
-        add("--steps", type=_count, metavar="N", help="steps a task (default: 5,000,000; long20: 1,000,000)")
-
     summary = "train and evaluate an agent on a sequence; the same command again resumes"
     add = commands.add("evaluate", f"{__name__}:_evaluate", summary)
     add("--agent", required=True, help="a name from `hicore list`, module:Class or file.py:Class")
@@ -70,15 +58,6 @@ def _add_running(commands: Commands) -> None:
     add = commands.add("report", "hicore_bench.cli.report:report", "compare runs in a page, figures and tables")
     add("folders", type=path, nargs="+", metavar="DIR", help="a run's folder, or a folder of runs")
     add("--out", type=path, default=Path("report"), metavar="DIR", help="default: report")
-
-    summary = "run the paper's whole study and report it; the same command again resumes"
-    add = commands.add("reproduce", "hicore_bench.cli.reproduce:reproduce", summary)
-    add(
-        "--out", type=path, default=Path("runs"), metavar="DIR", help="where the runs and the report go (default: runs)"
-    )
-    add("--llm", metavar="SPEC", help="local[:MODEL] (default) or openai:MODEL")
-    add_size_flags(add)
-    add_run_place_flags(add)
 
 
 def _add_tasks(commands: Commands) -> None:

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from hicore_bench.envs.animation import solved_episode
+from hicore_bench.envs.own_tasks import find_tasks
 from hicore_bench.envs.single import HiCoreEnv
-from hicore_bench.errors import whole_number
-from hicore_bench.files import writing_to
-from hicore_bench.own_tasks import find_tasks
-from hicore_bench.reporter import describe
+from hicore_bench.support.errors import whole_number
+from hicore_bench.support.files import writing_to
+from hicore_bench.tasks.reporter import describe
 from hicore_bench.tasks.spec import TaskSpec
 
 MAX_PIXELS = 640

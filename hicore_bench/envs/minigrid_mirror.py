@@ -4,22 +4,13 @@ import warnings
 
 import numpy as np
 from minigrid.core.grid import Grid
-from minigrid.core.mission import MissionSpace
 from minigrid.core.world_object import Key
 from minigrid.minigrid_env import MiniGridEnv
 
-from hicore_bench.envs.observations import MISSION
+from hicore_bench.envs.mission import mission_space
 from hicore_bench.sim import state as st
 from hicore_bench.sim.world import World
 from hicore_bench.tasks.spec import COLOURS
-
-
-def _mission() -> str:
-    return MISSION
-
-
-def mission_space() -> MissionSpace:
-    return MissionSpace(mission_func=_mission)
 
 
 class MinigridMirror(MiniGridEnv):

@@ -7,14 +7,13 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from hicore_bench.envs import text
-from hicore_bench.errors import unknown
+from hicore_bench.envs.mission import MISSION, mission_space
 from hicore_bench.sim import features as ft
 from hicore_bench.sim import state as st
 from hicore_bench.sim.images import VIEW
 from hicore_bench.sim.world import World
+from hicore_bench.support.errors import unknown
 from hicore_bench.tasks.spec import MAX_SIDE
-
-MISSION = "use a matching key to unlock a door and reach the goal"  # only words that Minigrid's wrappers know
 
 
 def encoded_cells_space(width: int, height: int) -> spaces.Box:
@@ -64,8 +63,6 @@ class FeatureObserver(Observer):
 
 class PartialViewObserver(Observer):
     def space(self) -> Space:
-        from hicore_bench.envs.minigrid_mirror import mission_space  # importing Minigrid loads pygame
-
         image = spaces.Box(0, 255, (VIEW, VIEW, 3), np.uint8)
         return spaces.Dict({"image": image, "direction": spaces.Discrete(4), "mission": mission_space()})
 

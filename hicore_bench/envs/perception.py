@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from hicore_bench.errors import HiCoreError
 from hicore_bench.sim import features as ft
 from hicore_bench.sim import state as st
 from hicore_bench.sim.images import VIEW_AGENT
-from hicore_bench.sim.jit import kernel
+from hicore_bench.support.errors import HiCoreError
+from hicore_bench.support.jit import kernel
 from hicore_bench.tasks.spec import COLOURS
 
 

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hicore_bench.errors import unknown
 from hicore_bench.sim import state as st
 from hicore_bench.sim.world import World
+from hicore_bench.support.errors import unknown
 from hicore_bench.tasks.spec import DOOR_LETTERS
 
 if TYPE_CHECKING:

@@ -11,9 +11,9 @@ from gymnasium.vector.utils import batch_space
 
 from hicore_bench.envs.observations import make_observer
 from hicore_bench.envs.rendering import RENDER_FPS, Renderer
-from hicore_bench.errors import HiCoreError
 from hicore_bench.sim.simulator import Simulator, checked_actions
 from hicore_bench.sim.state import NUM_ACTIONS
+from hicore_bench.support.errors import HiCoreError
 from hicore_bench.tasks.catalogue import get_task
 from hicore_bench.tasks.spec import TaskSpec
 

@@ -9,15 +9,15 @@ from gymnasium.vector import VectorEnv
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from hicore_bench.errors import HiCoreError
-from hicore_bench.files import write_bytes
-from hicore_bench.harness.agents import Policy, Profile
-from hicore_bench.harness.config import RunConfig
-from hicore_bench.harness.task import Task
-from hicore_bench.learner.inputs import observation_shape
+from hicore_bench.learner.fast.inputs import observation_shape
 from hicore_bench.learner.network import Network
 from hicore_bench.learner.ppo import Hooks, Learner
 from hicore_bench.learner.settings import PPOSettings
+from hicore_bench.protocol.agent import Policy, Profile
+from hicore_bench.protocol.config import RunConfig
+from hicore_bench.protocol.task import Task
+from hicore_bench.support.errors import HiCoreError
+from hicore_bench.support.files import write_bytes
 
 WEIGHTS_FILE = "weights.safetensors"
 _MEMORY = "memory/"

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from hicore_bench.errors import HiCoreError
-from hicore_bench.harness.config import check_device_name
-from hicore_bench.learner.inputs import Inputs
+from hicore_bench.learner.fast.inputs import Inputs
 from hicore_bench.learner.network import Network
+from hicore_bench.protocol.config import check_device_name
+from hicore_bench.support.errors import HiCoreError
 
 
 def torch_device(name: str) -> torch.device:

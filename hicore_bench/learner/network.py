@@ -14,8 +14,8 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
-from hicore_bench.learner import sparse
-from hicore_bench.learner.inputs import Inputs
+from hicore_bench.learner.fast import sparse
+from hicore_bench.learner.fast.inputs import Inputs
 from hicore_bench.sim.state import NUM_ACTIONS
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hicore_bench.sim.jit import inlined, kernel, vectorised
 from hicore_bench.sim.state import NUM_ACTIONS
+from hicore_bench.support.jit import inlined, kernel, vectorised
 
 VALUE = NUM_ACTIONS  # the outputs' last column
 DIAGNOSTICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")

@@ -10,14 +10,14 @@ import torch
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from hicore_bench.envs.perception import as_array
-from hicore_bench.errors import HiCoreError
-from hicore_bench.learner.adam import Adam
 from hicore_bench.learner.device import DevicePasses, torch_device
-from hicore_bench.learner.inputs import Inputs, input_size, make_inputs
+from hicore_bench.learner.fast.adam import Adam
+from hicore_bench.learner.fast.inputs import Inputs, input_size, make_inputs
 from hicore_bench.learner.network import Network
 from hicore_bench.learner.objective import DIAGNOSTICS, VALUE, advantages_of, loss_gradient, sample_actions
 from hicore_bench.learner.settings import PPOSettings
-from hicore_bench.threads import one_thread
+from hicore_bench.support.errors import HiCoreError
+from hicore_bench.support.threads import one_thread
 
 
 class Hooks:

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from hicore_bench.errors import HiCoreError, unknown_setting, whole_number
+from hicore_bench.support.errors import HiCoreError, unknown_setting, whole_number
 
 MAX_ROLLOUT = 2**24  # about 10 GB of stored observations
 

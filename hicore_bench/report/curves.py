@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from hicore_bench.harness.metrics import task_areas
-from hicore_bench.harness.record import CURVE_POINTS
+from hicore_bench.protocol.metrics import task_areas
+from hicore_bench.protocol.record import CURVE_POINTS
 from hicore_bench.report.canvas import WIDTH, line_style, panels
 from hicore_bench.report.runs import DIRECT, Run
 

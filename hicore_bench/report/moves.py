@@ -5,12 +5,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hicore_bench.envs.frames import draw_frame
-from hicore_bench.harness.folder import RunFolder
 from hicore_bench.report.canvas import WIDTH, panels
 from hicore_bench.report.runs import Run
 from hicore_bench.sim import state as st
 from hicore_bench.sim.rules import act
 from hicore_bench.sim.world import World
+from hicore_bench.storage.folder import RunFolder
 
 _COLUMNS = 4
 

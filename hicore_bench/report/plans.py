@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from hicore_bench.errors import HiCoreError
-from hicore_bench.files import read_json
-from hicore_bench.harness.agents import is_built_in
-from hicore_bench.harness.folder import RunFolder
 from hicore_bench.report.runs import Run
+from hicore_bench.running.agents import is_built_in
+from hicore_bench.storage.folder import RunFolder
+from hicore_bench.support.errors import HiCoreError
+from hicore_bench.support.files import read_json
 
 
 @dataclass(frozen=True)

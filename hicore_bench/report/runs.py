@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from hicore_bench.errors import HiCoreError
-from hicore_bench.harness.folder import RESULTS_FILE
-from hicore_bench.harness.results import Results, read_results
+from hicore_bench.storage.folder import RESULTS_FILE
+from hicore_bench.storage.results import Results, read_results
+from hicore_bench.support.errors import HiCoreError
 
 AFTER_TASK1, DIRECT = "hetero-l", "large4"  # the sequences of the heterogeneous experiment
 

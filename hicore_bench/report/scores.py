@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from hicore_bench.harness.results import METRICS
+from hicore_bench.protocol.metrics import METRICS
 from hicore_bench.report.canvas import WIDTH, line_style, panels
 from hicore_bench.report.runs import Run
 from hicore_bench.report.tables import estimates

@@ -6,9 +6,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hicore_bench.errors import one_line
-from hicore_bench.harness.results import METRICS, Results
+from hicore_bench.protocol.metrics import METRICS
 from hicore_bench.report.runs import Run
+from hicore_bench.storage.results import Results
+from hicore_bench.support.errors import one_line
 
 _LATEX = {
     **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from hicore_bench.files import read_json, slug, write_json, writing_to
 from hicore_bench.report import curves, scores
 from hicore_bench.report.canvas import house_style, picture
 from hicore_bench.report.moves import policy_moves
@@ -15,6 +14,7 @@ from hicore_bench.report.pages import render
 from hicore_bench.report.plans import plans_by_seed
 from hicore_bench.report.runs import AFTER_TASK1, Run, by_sequence, is_heterogeneous, read_runs
 from hicore_bench.report.tables import Table
+from hicore_bench.support.files import read_json, slug, write_json, writing_to
 
 PAGE = "report.html"
 _WRITTEN = ".hicore-report.json"

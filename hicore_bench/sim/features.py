@@ -4,7 +4,7 @@ import numpy as np
 
 from hicore_bench.sim import state as st
 from hicore_bench.sim.images import Viewpoint, is_solid, offset_from_agent, viewpoint_of
-from hicore_bench.sim.jit import inlined, kernel
+from hicore_bench.support.jit import inlined, kernel
 
 REACH = 2
 WINDOW = 2 * REACH + 1

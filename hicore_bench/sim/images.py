@@ -3,7 +3,7 @@
 import numpy as np
 
 from hicore_bench.sim import state as st
-from hicore_bench.sim.jit import inlined, kernel
+from hicore_bench.support.jit import inlined, kernel
 
 VIEW = 7
 VIEW_AGENT = (VIEW // 2, VIEW - 1)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hicore_bench.sim import state as st
-from hicore_bench.sim.jit import inlined, kernel
+from hicore_bench.support.jit import inlined, kernel
 
 # Streams never give a number from here up, so no training seed can draw an evaluation level.
 FIRST_HELD_OUT_LEVEL = 2**63

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from hicore_bench.errors import HiCoreError, unknown, whole_number
 from hicore_bench.sim import state as st
 from hicore_bench.sim.levels import next_levels
 from hicore_bench.sim.rules import BAD_ACTION, effective_actions, step_batch
 from hicore_bench.sim.world import World
+from hicore_bench.support.errors import HiCoreError, unknown, whole_number
 from hicore_bench.tasks.spec import COLOURS, TaskSpec
 
 REWARD_MODES = ("sparse", "shaped")

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from hicore_bench.errors import HiCoreError
 from hicore_bench.sim import state as st
-from hicore_bench.sim.jit import inlined, kernel
 from hicore_bench.sim.rules import key_at
 from hicore_bench.sim.walks import ARRIVE, explore, pose_of, route, visit
+from hicore_bench.support.errors import HiCoreError
+from hicore_bench.support.jit import inlined, kernel
 
 _FIRST_CAPACITY = 2**15
 _NO_SOLUTION, _OUT_OF_ROOM = -1, -2

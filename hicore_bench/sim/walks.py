@@ -3,8 +3,8 @@
 import numpy as np
 
 from hicore_bench.sim import state as st
-from hicore_bench.sim.jit import inlined, kernel
 from hicore_bench.sim.rules import act, key_at
+from hicore_bench.support.jit import inlined, kernel
 
 ARRIVE = -1  # what there is to do on the target: nothing
 

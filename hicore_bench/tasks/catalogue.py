@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from hicore_bench.errors import unknown
+from hicore_bench.support.errors import unknown
 from hicore_bench.tasks.file import TaskSequence, read_task_file
 from hicore_bench.tasks.spec import TaskSpec
 

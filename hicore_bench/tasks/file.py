@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hicore_bench.errors import HiCoreError, naming, unknown, whole_number
+from hicore_bench.support.errors import HiCoreError, naming, unknown, whole_number
 from hicore_bench.tasks.spec import TaskSpec
 
 MAX_BYTES = 2**20

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, product
 from string import ascii_uppercase
 
-from hicore_bench.errors import HiCoreError, whole_number
+from hicore_bench.support.errors import HiCoreError, whole_number
 from hicore_bench.tasks.file import MAX_TASKS, TaskSequence
 from hicore_bench.tasks.spec import COLOURS, DOOR_LETTERS, TaskSpec
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from string import ascii_uppercase
 
-from hicore_bench.errors import HiCoreError, unknown, whole_number
+from hicore_bench.support.errors import HiCoreError, unknown, whole_number
 from hicore_bench.tasks.unlocking import fewest_doors, unlock
 
 COLOURS = ("red", "green", "blue", "purple", "yellow", "grey")  # in Minigrid's order

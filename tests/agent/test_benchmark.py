@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from hicore_agent import benchmark
-from hicore_agent.controls import OracleControl
-from hicore_agent.planner import Question
+from hicore_agent.planning.controls import OracleControl
+from hicore_agent.planning.plan import Question
 from hicore_agent.trials import feedback_of
 from hicore_bench.tasks.catalogue import TASKS
 from tests.stub_server import completion

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from hicore_agent.feedback import Feedback
+from hicore_agent.planning.feedback import Feedback
 from hicore_bench import HiCoreError
 from tests.stub_server import completion, error, written
 from tests.support import OWN_TASKS, QUICK

@@ -6,9 +6,9 @@ from safetensors.torch import load_file
 
 from baselines.ft import FineTuning
 from baselines.packnet import FREE, PackNet
-from hicore_bench.harness.agents import load_agent
 from hicore_bench.learner.consolidation import fisher_diagonal
 from hicore_bench.learner.network import Network
+from hicore_bench.running.agents import load_agent
 from tests.support import QUICK, measured
 
 

@@ -8,11 +8,12 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from hicore_agent import download, prompt
+from hicore_agent.llm import download
 from hicore_agent.llm.chat import Grammar, Message, Request
 from hicore_agent.llm.local import LocalModel
 from hicore_agent.llm.prefix_cache import PrefixCache
 from hicore_agent.llm.widening import WideningLinear
+from hicore_agent.planning import prompt
 from hicore_bench import HiCoreError, describe
 from tests.support import SMALL_MODEL, needs_gpu
 

@@ -5,7 +5,8 @@ import pytest
 
 from hicore_agent.llm.cache import ReplyCache
 from hicore_agent.llm.remote import RETRIES, RemoteModel
-from hicore_agent.planner import MAX_REPAIRS, ModelPlanner, Question
+from hicore_agent.planning.plan import Question
+from hicore_agent.planning.planner import MAX_REPAIRS, ModelPlanner
 from hicore_bench import HiCoreError, describe
 from tests.stub_server import KEY, completion, error, every_goal
 

@@ -6,7 +6,7 @@ from PIL import Image
 
 from hicore_bench import describe
 from hicore_bench.cli.main import main
-from hicore_bench.harness.agents import registered_agents
+from hicore_bench.running.agents import registered_agents
 from tests.support import IDS
 
 

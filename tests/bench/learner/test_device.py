@@ -4,7 +4,7 @@ import torch
 from hicore_bench import HiCoreError
 from hicore_bench.envs.vector import HiCoreVectorEnv
 from hicore_bench.learner.device import DevicePasses
-from hicore_bench.learner.inputs import observation_shape
+from hicore_bench.learner.fast.inputs import observation_shape
 from hicore_bench.learner.ppo import Learner
 from hicore_bench.learner.settings import PPOSettings
 from tests.support import QUICK, measured, needs_gpu

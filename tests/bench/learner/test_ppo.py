@@ -10,12 +10,12 @@ from stable_baselines3.common.logger import Logger
 
 from hicore_bench import HiCoreError, SB3Env
 from hicore_bench.envs.vector import HiCoreVectorEnv
-from hicore_bench.harness.evaluation import Evaluator
-from hicore_bench.learner.inputs import observation_shape
+from hicore_bench.learner.fast.inputs import observation_shape
 from hicore_bench.learner.network import Trunk
 from hicore_bench.learner.objective import advantages_of, sample_actions
 from hicore_bench.learner.ppo import Hooks, Learner
 from hicore_bench.learner.settings import PPOSettings
+from hicore_bench.protocol.evaluation import Evaluator
 from hicore_bench.sim.levels import VALIDATION_LEVELS
 from hicore_bench.tasks.catalogue import TASKS
 

@@ -9,7 +9,7 @@ import torch
 from hicore_bench.envs.perception import as_array
 from hicore_bench.envs.vector import HiCoreVectorEnv
 from hicore_bench.learner.consolidation import fisher_diagonal
-from hicore_bench.learner.inputs import input_size, make_inputs
+from hicore_bench.learner.fast.inputs import input_size, make_inputs
 from hicore_bench.learner.network import Network
 
 

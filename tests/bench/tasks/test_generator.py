@@ -6,7 +6,8 @@ from hypothesis import strategies as some
 
 from hicore_bench import HiCoreError
 from hicore_bench.cli.main import main
-from hicore_bench.own_tasks import check_levels, find_sequence
+from hicore_bench.envs.own_tasks import find_sequence
+from hicore_bench.sim.solvability import check_levels
 from hicore_bench.tasks.catalogue import SEQUENCES
 from hicore_bench.tasks.generator import generate_task
 from tests.support import ROOT

@@ -1,0 +1,1 @@
+"""What the agent carries from task to task: the library and the journal."""

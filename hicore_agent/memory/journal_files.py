@@ -1,0 +1,40 @@
+"""The journal on disk: as data, and as a page to read."""
+
+from pathlib import Path
+from textwrap import indent
+
+from hicore_agent.memory.journal import Entry
+from hicore_bench.support.errors import one_line
+from hicore_bench.support.files import read_json, write_json
+
+
+def save(journal: list[Entry], folder: Path, name: str = "plans") -> None:
+    write_json(folder / f"{name}.json", journal)
+    page = "\n\n".join(map(_section, journal))
+    printable = "\n".join(map(one_line, page.split("\n")))
+    (folder / f"{name}.txt").write_text(printable + "\n", encoding="utf-8")
+
+
+def load(folder: Path, name: str = "plans") -> list[Entry]:
+    return read_json(folder / f"{name}.json", list[Entry])
+
+
+def _section(entry: Entry) -> str:
+    retrieved = ", ".join(f"{task} (similarity {value:.2f})" for task, value in entry.retrieved.items())
+    lines = [f"== {entry.task_id}", f"Planner: {entry.planner}", "Report:", indent(entry.report, "    ")]
+    lines.append(f"Retrieved: {retrieved or 'nothing'}")
+    if trial := entry.trial:
+        lines.append(
+            f"Trial: the network of {trial.source} met {trial.stored_progress:.2f} goals an episode and a fresh one "
+            f"{trial.fresh_progress:.2f}, so the {'stored' if trial.helped else 'fresh'} one went on."
+        )
+    for number, attempt in enumerate(entry.attempts, start=1):
+        lines.append(f"Plan {number}, from step {attempt.from_step:,}: {attempt}")
+        for exchange in attempt.plan.exchanges:
+            lines.append(indent(exchange.reply.text, "    "))
+            if exchange.problem:
+                lines.append(f"Refused: {exchange.problem}")
+        lines.append(f"Feedback: {attempt.feedback or 'none, since too few episodes of training ended'}")
+    if any(attempt.feedback for attempt in entry.attempts):
+        lines.append("The plan succeeded." if entry.succeeded else "No plan succeeded.")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""From a report to goals: the prompt, the planner and its controls."""

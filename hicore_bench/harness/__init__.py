@@ -1,1 +1,0 @@
-"""The protocol: counting, evaluation, metrics and the run folder."""

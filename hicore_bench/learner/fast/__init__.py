@@ -1,0 +1,1 @@
+"""The kernels that make the built-in network fast. Tests hold them to autograd."""

@@ -1,0 +1,18 @@
+"""What an agent hands to the harness."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+Policy = Callable[[Any], Any]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What an agent's optional `check_run` tells the harness about a run."""
+
+    settings: dict[str, Any]
+    control: str | None = None
+    unofficial_because: str | None = None
+    inputs: dict[str, Path] = field(default_factory=dict)  # folders that it reads, by the setting that names each

@@ -1,0 +1,1 @@
+"""Where seeds run: in this process, in local workers or on Ray."""

@@ -1,0 +1,1 @@
+"""What a run leaves on disk, and what it records of the code that made it."""

@@ -1,0 +1,69 @@
+"""From the seeds' records to the contents of `results.json`."""
+
+from dataclasses import asdict
+from typing import Any
+
+from hicore_bench.protocol import metrics
+from hicore_bench.protocol.agent import Profile
+from hicore_bench.protocol.config import OFFICIAL_SEEDS, RunConfig
+from hicore_bench.protocol.metrics import METRICS
+from hicore_bench.protocol.record import SeedRecord
+from hicore_bench.protocol.reference import Reference
+from hicore_bench.storage.folder import FORMAT
+from hicore_bench.tasks.catalogue import get_sequence
+
+
+def build_results(
+    config: RunConfig,
+    profile: Profile,
+    versions: dict[str, str],
+    records: list[SeedRecord],
+    reference: Reference | None,
+) -> dict[str, Any]:
+    runs = [_run(record, reference.areas.get(record.seed) if reference else None) for record in records]
+    by_seed = {name: [run["metrics"][name] for run in runs] for name in METRICS}
+    reasons = _unofficial_because(config, profile, tuple(record.seed for record in records))
+    return {
+        "format": FORMAT,
+        "agent": config.agent,
+        "control": profile.control,
+        "sequence": config.sequence,
+        "tasks": [task.id for task in config.tasks],
+        "steps_per_task": config.steps,
+        "official": not reasons,
+        "unofficial_because": reasons,
+        "metrics": {name: None if None in values else metrics.interval(values) for name, values in by_seed.items()},
+        "solved": [
+            sum(run["scores"][-1][task] >= metrics.SOLVED_SCORE for run in runs) for task in range(len(config.tasks))
+        ],
+        "reference": reference.config.agent if reference else None,
+        "runs": runs,
+        "config": asdict(config),
+        "versions": versions,
+    }
+
+
+def _run(record: SeedRecord, reference_areas: list[float] | None) -> dict[str, Any]:
+    return asdict(record) | {
+        "metrics": {
+            "A_N": metrics.average_performance(record.scores),
+            "AUC": metrics.area_under_curves(record.curves),
+            "FW": metrics.forward_transfer(record.curves, reference_areas) if reference_areas else None,
+            "FG": metrics.forgetting(record.scores),
+        },
+        "reference_areas": reference_areas,
+        "normalised_transfer": metrics.normalised_transfer(record.curves, reference_areas) if reference_areas else None,
+    }
+
+
+def _unofficial_because(config: RunConfig, profile: Profile, seeds: tuple[int, ...]) -> list[str]:
+    steps = config.steps if config.own_tasks else get_sequence(config.sequence).steps
+    reasons = [
+        "not a built-in sequence" if config.own_tasks else None,
+        config.steps != steps and f"not {steps:,} steps a task",
+        seeds != OFFICIAL_SEEDS and "not seeds 0-4",
+        config.validation and "scored on the validation levels",
+        config.scratch and "a new agent for each task",
+        profile.unofficial_because,
+    ]
+    return [reason for reason in reasons if reason]

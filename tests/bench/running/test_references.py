@@ -1,0 +1,77 @@
+from pathlib import Path
+
+import pytest
+
+from hicore_bench import HiCoreError
+from hicore_bench.protocol.config import OFFICIAL_SEEDS, RunConfig
+from hicore_bench.running.agents import load_agent
+from hicore_bench.running.references import find_reference
+from hicore_bench.storage.folder import RunFolder
+from tests.support import Wanderer, measured
+
+
+class Veteran(Wanderer):
+    """Solves a task only if it has trained on another before."""
+
+    obs = "grid"
+
+    def learn(self, task):
+        self.total += 1
+
+    def policy(self, task):
+        return load_agent("solver")(0).policy(task) if self.total > 1 else None
+
+
+def test_fw_is_the_gain_over_a_scratch_run_and_null_without_one(run):
+    assert run(Veteran)["metrics"]["FW"] is None
+    assert run(Veteran, scratch=True, out="fresh")["metrics"]["AUC"]["mean"] == 0
+    results = run(Veteran, reference="fresh")
+    assert results["metrics"]["FW"]["mean"] == 0.5
+    assert results["runs"][0]["normalised_transfer"] == [0, 1]
+
+
+def test_resuming_keeps_the_reference_that_was_given(run):
+    run(Veteran, scratch=True, out="fresh")
+    run(Veteran, reference="fresh")
+    assert run(Veteran)["metrics"]["FW"]["mean"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("agent", "options", "message"),
+    [
+        (Veteran, {"scratch": False}, "not run with --scratch"),
+        (Veteran, {"steps": 3000}, "steps 3000, not 2000"),
+        (Veteran, {"seeds": [11]}, "lacks seed 10"),
+        (Veteran, {"reward": "shaped"}, "reward shaped"),
+        ("solver", {}, "agent solver"),
+    ],
+)
+def test_a_reference_that_does_not_match_is_refused_before_training(run, agent, options, message):
+    run(agent, out="fresh", **{"scratch": True} | options)
+    with pytest.raises(HiCoreError, match=message):
+        run(Veteran, reference="fresh", out="out")
+    assert not Path("out").exists()
+
+
+def test_sg_is_ft_from_scratch(run):
+    options = {"steps": 60_000, "reward": "shaped"}
+    single = run("sg", out="sg", **options)
+    assert measured(run("ft", scratch=True, **options)) == measured(single)
+    tuned = run("ft", reference="sg", **options)["metrics"]
+    assert tuned["FW"]["mean"] == pytest.approx(tuned["AUC"]["mean"] - single["metrics"]["AUC"]["mean"])
+    assert tuned["FW"]["mean"] != 0
+
+
+def shipped_reference(name, reward="sparse", **settings):
+    agent = load_agent(name)
+    config = RunConfig(name, "hicore4", 5_000_000, "features", reward, agent.Settings(**settings).model_dump())
+    reference = find_reference(RunFolder(Path()), config, agent, OFFICIAL_SEEDS)
+    return reference and (reference.config.agent, reference.config.reward)
+
+
+def test_shipped_references_match_the_defaults_and_nothing_else():
+    assert shipped_reference("ft") == shipped_reference("packnet") == ("sg", "sparse")
+    assert shipped_reference("ewc", "shaped", ewc_coef=3) == ("sg", "shaped")
+    assert shipped_reference("hicore") == shipped_reference("hicore-once") == ("hicore-sg", "sparse")
+    assert shipped_reference("ft", learning_rate=1e-4) is None
+    assert shipped_reference("hicore", llm="oracle") is None
