@@ -18,7 +18,7 @@ from hicore_bench.report.curves import heterogeneous, how_learnt, learning_curve
 from hicore_bench.report.runs import Run, read_runs
 from hicore_bench.report.tables import Estimate, Table, estimates
 from hicore_bench.running.agents import load_agent
-from hicore_bench.running.references import SHIPPED_FILE, reference_of_run
+from hicore_bench.running.references import reference_of_run, shipped_file
 from hicore_bench.support.files import slug, write_json
 from leaderboard.submit import submit
 from leaderboard.verification import verified_entry
@@ -96,7 +96,8 @@ def large_task_rows(runs: list[Run]) -> list[dict]:
 
 if __name__ == "__main__":
     runs = finished([*TABLES, *HETEROGENEOUS, *RUNS])
-    write_json(SHIPPED_FILE, [reference_of_run(OUT / planned.name) for planned in (SG, SHAPED_SG, HICORE_SG)])
+    for group in ([SG, SHAPED_SG], [HICORE_SG]):
+        write_json(shipped_file(group[0].agent), [reference_of_run(OUT / planned.name) for planned in group])
     write_entries(runs)
     with house_style():
         write_headline()

@@ -11,7 +11,7 @@ from weakref import finalize
 import torch
 
 from hicore_agent.memory import journal, journal_files
-from hicore_agent.memory.library import NetworkShape, find_library, read_library
+from hicore_agent.memory.library import NetworkShape, StoredNetwork, find_library, read_library
 from hicore_agent.planning.controls import CONTROLS
 from hicore_agent.planning.feedback import Feedback
 from hicore_agent.services import Services, remote_planner, start_services
@@ -64,17 +64,16 @@ class HiCoreAgent(PPOAgent):
             profile = replace(profile, control=f"{settings.llm} plans, no language model")
         elif settings.llm.startswith("openai:"):
             remote_planner(settings)  # it checks the key and the address, and sends nothing
-        if library := settings.library:
-            if not cls.uses_library:
-                raise HiCoreError(f"{config.agent} has no library to start from.")
-            for seed in seeds:
-                read_library(find_library(Path(library), seed))
-            profile = replace(
-                profile,
-                unofficial_because="started from an earlier library",
-                inputs={"library": Path(library).expanduser()},
-            )
-        return profile
+        if settings.library and not cls.uses_library:
+            raise HiCoreError(f"{config.agent} has no library to start from.")
+        for seed in seeds if settings.library else ():
+            cls._check_networks(settings, read_library(find_library(Path(settings.library), seed))[2])
+        inputs = {"library": Path(settings.library).expanduser()} if settings.library else {}
+        return replace(profile, inputs=inputs)
+
+    @classmethod
+    def _check_networks(cls, settings: Any, networks: dict[str, StoredNetwork]) -> None:
+        """Those of the library that a seed starts from. Any will do: one that doesn't fit a task is passed over."""
 
     @classmethod
     @contextmanager
@@ -108,7 +107,7 @@ class HiCoreAgent(PPOAgent):
         # A failed return to a task must not replace a network that solved it.
         solved_before = task.id in self.library.experiences and self._stored_weights(task.id, task) is not None
         if self.stores_networks and (entry.succeeded or not solved_before):
-            self.library.add_network(task.id, self._shape(task), self.network.weights.detach().numpy())
+            self.library.add_network(task.id, self._shape(self.learner.shape), self.network.weights.detach().numpy())
 
     def weights_for(self, task: Task) -> torch.Tensor | None:
         """A known task's stored network, if there is one; otherwise the latest."""
@@ -194,9 +193,9 @@ class HiCoreAgent(PPOAgent):
         self._learner = stored if entry.trial.helped else fresh
         return stored_env if entry.trial.helped else env
 
-    def _shape(self, task: Task) -> NetworkShape:
-        return NetworkShape(self.input_shape(task), self.settings.width)
+    def _shape(self, inputs: tuple[int, ...]) -> NetworkShape:
+        return NetworkShape(inputs, self.settings.width)
 
     def _stored_weights(self, task_id: str, playing: Task) -> torch.Tensor | None:
-        weights = self.library.network(task_id, self._shape(playing))
+        weights = self.library.network(task_id, self._shape(self.input_shape(playing)))
         return None if weights is None else torch.tensor(weights)

@@ -9,8 +9,9 @@ import torch
 from pydantic import Field
 
 from hicore_agent.agent import HiCoreAgent
+from hicore_agent.description import frozen
 from hicore_agent.memory import journal, journal_files
-from hicore_agent.memory.library import NetworkShape, find_library, read_library
+from hicore_agent.memory.library import NetworkShape, StoredNetwork
 from hicore_agent.settings import HiCoreSettings
 from hicore_agent.training.goal_view import VIEW_SHAPE, GoalByGoal, GoalView
 from hicore_bench.learner.consolidation import Consolidating, ConsolidationSettings
@@ -29,10 +30,6 @@ class SkillsSettings(ConsolidationSettings, HiCoreSettings):
     top_k: int = Field(1, ge=1, le=100)  # a local model takes longer to read four plans than to write one
     freeze_after: int | None = Field(None, ge=0)
 
-    @property
-    def shape(self) -> NetworkShape:
-        return NetworkShape(VIEW_SHAPE, self.width)
-
 
 class HiCoreSkills(HiCoreAgent, Consolidating):
     """One network for all tasks, led through the plan: its input points at the active goal's object."""
@@ -45,10 +42,10 @@ class HiCoreSkills(HiCoreAgent, Consolidating):
         super().__init__(seed, **settings)
         # Plans for tasks that --zero-shot shows early. Training never uses them, so that the flag changes no score.
         self._previews: list[journal.Entry] = []
-        if (stored := self.library.network(SKILLS, self.settings.shape)) is not None:
+        if (stored := self.library.network(SKILLS, self._shape(VIEW_SHAPE))) is not None:
             self._learner = Learner(VIEW_SHAPE, self.settings, (seed,), torch.tensor(stored))
             for name in ("anchor", "fisher"):
-                self.memory[name] = torch.tensor(self.library.network(f"{SKILLS} {name}", self.settings.shape))
+                self.memory[name] = torch.tensor(self.library.network(f"{SKILLS} {name}", self._shape(VIEW_SHAPE)))
 
     @classmethod
     def check_run(cls, config: RunConfig, seeds: Sequence[int]) -> Profile:
@@ -56,20 +53,20 @@ class HiCoreSkills(HiCoreAgent, Consolidating):
             raise HiCoreError(f"{config.agent} reads the goal's object from `features`, so it needs --obs features.")
         profile = super().check_run(config, seeds)
         settings = SkillsSettings.read(config.settings)
-        for seed in seeds if settings.library else ():
-            networks = read_library(find_library(Path(str(settings.library)), seed))[2]
-            if SKILLS in networks and networks[SKILLS][0] != settings.shape:
-                raise HiCoreError(f"The network in {settings.library} needs --set width={networks[SKILLS][0].width}.")
-            if SKILLS not in networks and settings.freeze_after == 0:
-                raise HiCoreError(f"{settings.library} has no network to freeze: it isn't from hicore-skills.")
         if settings.freeze_after == 0 and not settings.library:
             raise HiCoreError("With freeze_after=0 the agent never learns, so it needs --set library=DIR.")
         if settings.freeze_after is None:
             return profile
         if config.scratch:
             raise HiCoreError("--scratch starts afresh on each task, so it leaves freeze_after nothing to freeze.")
-        frozen = f"frozen after task {settings.freeze_after}" if settings.freeze_after else "frozen from the start"
-        return replace(profile, control=", ".join(filter(None, [profile.control, frozen])))
+        return replace(profile, control=", ".join(filter(None, [profile.control, frozen(profile.settings)])))
+
+    @classmethod
+    def _check_networks(cls, settings: Any, networks: dict[str, StoredNetwork]) -> None:
+        if SKILLS in networks and networks[SKILLS][0] != NetworkShape(VIEW_SHAPE, settings.width):
+            raise HiCoreError(f"The network in {settings.library} needs --set width={networks[SKILLS][0].width}.")
+        if SKILLS not in networks and settings.freeze_after == 0:
+            raise HiCoreError(f"{settings.library} has no network to freeze: it isn't from hicore-skills.")
 
     def learn(self, task: Task) -> None:
         if self._is_frozen(task):
@@ -81,9 +78,9 @@ class HiCoreSkills(HiCoreAgent, Consolidating):
         if not self._is_frozen(task):
             super().end_task(task)
             self.consolidate()
-            self.library.add_network(SKILLS, self.settings.shape, self.network.weights.detach().numpy())
+            self.library.add_network(SKILLS, self._shape(VIEW_SHAPE), self.network.weights.detach().numpy())
             for name, tensor in self.memory.items():
-                self.library.add_network(f"{SKILLS} {name}", self.settings.shape, tensor.numpy())
+                self.library.add_network(f"{SKILLS} {name}", self._shape(VIEW_SHAPE), tensor.numpy())
 
     def input_shape(self, task: Task) -> tuple[int, ...]:
         return VIEW_SHAPE
@@ -109,7 +106,7 @@ class HiCoreSkills(HiCoreAgent, Consolidating):
 
     def load(self, folder: Path) -> None:
         super().load(folder)
-        self._previews = journal_files.load(folder, PREVIEWS) if (folder / f"{PREVIEWS}.json").exists() else []
+        self._previews = journal_files.load_if_saved(folder, PREVIEWS)
 
     def _goal_env(self, task: Task, entry: journal.Entry) -> GoalByGoal:
         return GoalByGoal(self.make_env(task), entry.plan.goals)

@@ -13,9 +13,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator
 
 from hicore_bench.storage.folder import RESULTS_FILE
-from hicore_bench.storage.results import Results, parse_results
+from hicore_bench.storage.results import Results, checked_results
 from hicore_bench.support.errors import HiCoreError
-from hicore_bench.support.files import parse_json, write_bytes, write_json
+from hicore_bench.support.files import checked_json, decode_json, parse_json, write_bytes, write_json
 
 FORMAT = 1
 ABOUT_FILE, EPISODES_FILE = "entry.json", "episodes.json.xz"
@@ -70,16 +70,14 @@ def read_entry(folder: Path) -> Entry:
     if folder.is_symlink():
         raise HiCoreError(f"{folder} is a link, and a path may not leave the entry.")
     files = _read_files(folder)
-    documents = {name: parse_json(files[name], folder / name, dict, FORMAT) for name in (ABOUT_FILE, RESULTS_FILE)}
-    for name, document in documents.items():
-        _check_document(folder / name, document, files[name])
-    if "format" not in documents[ABOUT_FILE]:
+    about, results = (_read_document(folder / name, files[name]) for name in (ABOUT_FILE, RESULTS_FILE))
+    if "format" not in about:
         raise HiCoreError(f"{folder / ABOUT_FILE} has no format number.")
     return Entry(
         folder,
-        parse_json(files[ABOUT_FILE], folder / ABOUT_FILE, About),
-        parse_results(files[RESULTS_FILE], folder / RESULTS_FILE),
-        documents[RESULTS_FILE],
+        checked_json(about, folder / ABOUT_FILE, About),
+        checked_results(results, folder / RESULTS_FILE),
+        results,
         parse_json(_unpack(files[EPISODES_FILE], folder / EPISODES_FILE), folder / EPISODES_FILE, Episodes),
     )
 
@@ -129,7 +127,14 @@ def _read_files(folder: Path) -> dict[str, bytes]:
         raise HiCoreError(f"Can't read {folder}: {error.strerror}.") from None
 
 
-def _check_document(path: Path, document: dict[str, Any], text: bytes) -> None:
+def _without_doubles(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(table := dict(pairs)) < len(pairs):
+        raise ValueError("it has a key twice in one place, so programs would read it differently")
+    return table
+
+
+def _read_document(path: Path, text: bytes) -> dict[str, Any]:
+    document = checked_json(decode_json(text, path, object_pairs_hook=_without_doubles), path, dict, FORMAT)
     if claims := sorted(document.keys() & {"tier", "verified", "replayed", "reproduced"}):
         raise HiCoreError(f"{path} has the key {claims[0]!r}, but an entry can't award itself a tier.")
     level: list[Any] = [document]
@@ -137,18 +142,13 @@ def _check_document(path: Path, document: dict[str, Any], text: bytes) -> None:
         level = [inner for outer in level if isinstance(outer, dict | list) for inner in _values(outer)]
     if level:
         raise HiCoreError(f"{path} is nested more than {MAX_DEPTH} deep.")
-
-    def refuse_doubles(pairs: list[tuple[str, Any]]) -> None:
-        if len(dict(pairs)) < len(pairs):
-            raise HiCoreError(f"{path} has a key twice in one place, so programs would read it differently.")
-
-    json.loads(text, object_pairs_hook=refuse_doubles)
     try:
         json.dumps(document, allow_nan=False, ensure_ascii=False).encode()
     except UnicodeError:
         raise HiCoreError(f"{path} holds text that isn't Unicode.") from None
     except ValueError:
         raise HiCoreError(f"{path} holds NaN or an infinite number.") from None
+    return document
 
 
 def _values(container: dict | list) -> Iterable[Any]:

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from hicore_bench.protocol.description import describe_run
 from hicore_bench.running.agents import agent_name, code_digest, load_agent, registered_agents
 from hicore_bench.running.runner import run
 from hicore_bench.storage.folder import RESULTS_FILE
 from hicore_bench.storage.results import read_results
 from hicore_bench.support.errors import HiCoreError
-from leaderboard.standings import CONTROL_PLANNERS
 from leaderboard.tiers import grant
 from leaderboard.verification import verified_entry
 
@@ -24,7 +24,7 @@ def rerun(entry_folder: Path, agent: str | None, llm: str | None, out: Path | No
     agent = agent or config.agent
     if (agent_name(agent), code_digest(agent, load_agent(agent))) != (config.agent, config.agent_code):
         raise HiCoreError(f"{agent} is not the code that made this entry, whose agent is {config.agent!r}.")
-    if (used := config.settings.get("llm")) not in (None, llm, *CONTROL_PLANNERS):
+    if (used := describe_run(config).language_model) not in (None, llm):
         raise HiCoreError(f"The entry's model is {used!r}. To download or call it, give the same with --llm.")
     out = out or Path("runs", f"rerun-{entry.name}")
     same = {name: getattr(config, name) for name in ("sequence", "steps", "obs", "reward", "settings", "zero_shot")}

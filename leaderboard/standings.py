@@ -1,25 +1,20 @@
 """Entries as the rows of the leaderboard's tables."""
 
-import json
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from hicore_bench.cli.values import as_typed
 from hicore_bench.report.runs import Run
 from hicore_bench.report.tables import Cell, Table, by_seed, estimates
-from hicore_bench.running.agents import is_built_in
 from hicore_bench.sim.simulator import REWARD_MODES
 from hicore_bench.tasks.catalogue import SEQUENCES
 from leaderboard.entry import Entry, entry_folders
 from leaderboard.tiers import stored_counts, tier_of
 from leaderboard.verification import verified_entry
-
-CONTROL_PLANNERS = ("oracle", "all-goals")
-_OTHER_WORDS = ("true", "false", "null", "none", "nan", "inf", "infinity")
 
 
 @dataclass(frozen=True)
@@ -35,24 +30,22 @@ class Standing:
     def apart_because(self) -> str | None:
         """Why it isn't ranked. The settings are asked too, since an author could drop the run's own label."""
         results = self.entry.results
-        if (llm := results.config.settings.get("llm")) in CONTROL_PLANNERS:
-            return f"control: {llm} plans"
-        if results.control or (is_built_in(results.agent) and results.config.settings.get("freeze_after") is not None):
-            return f"control: {results.control or 'frozen'}"
+        if control := self.run.description.control or results.control:
+            return f"control: {control}"
         if self.entry.about.own_simulator:
             return "own simulator"
         return None if all(any(seed.env_steps) for seed in results.runs) else "scripted"
 
     @property
     def row(self) -> dict[str, Cell]:
-        config, llm = self.entry.results.config, self.entry.results.config.settings.get("llm")
+        config, llm = self.entry.results.config, self.run.description.language_model
         return {
             "agent": self.entry.about.title,
             **estimates(self.entry.results),
             **({"why apart": self.apart_because} if self.apart_because else {}),
             "tier": self.tier,
             "observation": "; ".join(filter(None, [config.obs, self.run.extra_input])),
-            "LLM": None if llm in (None, *CONTROL_PLANNERS) else str(llm).rpartition("/")[2][:60],
+            "LLM": llm and llm.rpartition("/")[2][:60],
             **stored_counts(self.entry.results),
             **by_seed(self.entry.results),
         }
@@ -64,7 +57,7 @@ class Standing:
         words = ["hicore", "evaluate", "--agent", config.agent, "--sequence", config.sequence]
         words += ["--reward", config.reward, "--obs", config.obs, *["--zero-shot"] * config.zero_shot]
         words += ["--device", config.device] * (config.device != "cpu")
-        settings = [f"{name}={_as_typed(value)}" for name, value in config.settings.items()]
+        settings = [f"{name}={as_typed(value)}" for name, value in config.settings.items()]
         return shlex.join(words + ["--set"] * bool(settings) + settings)
 
     @property
@@ -99,9 +92,3 @@ def read_boards(entries: Path) -> list[Board]:
 
 def table_of(standings: Iterable[Standing]) -> Table:
     return Table([standing.row for standing in standings])
-
-
-def _as_typed(value: Any) -> str:
-    """`--set` reads a value as JSON if it can, so text that could pass for something else keeps its quotes."""
-    is_plain = isinstance(value, str) and value[:1].isalpha() and value.lower() not in _OTHER_WORDS
-    return value if is_plain else json.dumps(value)

@@ -8,7 +8,6 @@ from hicore_bench.protocol.agent import Profile
 from hicore_bench.protocol.config import OFFICIAL_SEEDS
 from hicore_bench.protocol.evaluation import Evaluator
 from hicore_bench.protocol.reference import Reference
-from hicore_bench.running.agents import is_built_in
 from hicore_bench.storage.folder import RESULTS_FILE
 from hicore_bench.storage.results import SeedResult
 from hicore_bench.storage.summary import build_results
@@ -36,9 +35,7 @@ def _recomputed(entry: Entry) -> dict[str, Any]:
     results = entry.results
     areas = {seed.seed: seed.reference_areas for seed in results.runs if seed.reference_areas}
     reference = Reference(results.config, areas) if areas else None
-    has_library = is_built_in(results.agent) and results.config.settings.get("library")
-    library = "started from an earlier library" if has_library else None
-    profile = Profile(results.config.settings, results.control, library)
+    profile = Profile(results.config.settings, results.control)
     recomputed = build_results(results.config, profile, results.versions, list(results.runs), reference)
     return recomputed | {"reference": results.reference if areas else None}
 

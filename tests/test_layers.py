@@ -2,16 +2,20 @@
 
 import ast
 import re
+import tomllib
 from graphlib import TopologicalSorter
 
 import pytest
 
+from hicore_agent.planning.controls import CONTROLS
+from hicore_agent.skills import SkillsSettings
+from hicore_bench.learner.consolidation import ConsolidationSettings
 from tests.support import ROOT
 
 # Each package's folders and modules. One may import only those before it.
 LAYERS = {
     "hicore_bench": "support tasks sim envs protocol storage running learner report __init__ cli evaluate",
-    "hicore_agent": "__init__ llm planning training settings memory services agent variants skills "
+    "hicore_agent": "__init__ llm planning training settings memory description services agent variants skills "
     "trials benchmark study reproduce commands",
     "baselines": "__init__ scripted sg ft l2 ewc replay packnet",
     "leaderboard": "__init__ entry verification tiers standings submit verify rerun site commands",
@@ -64,3 +68,14 @@ def test_nothing_needs_fork_or_a_module_that_windows_lacks():
     for module, source in SOURCES.items():
         assert not IMPORTS[module] & {"fcntl", "resource", "pwd", "grp", "termios", "pty", "pickle"}
         assert not re.search(r"""os\.fork|["']fork(server)?["']|SIGKILL|/proc|/tmp|sched_""", source)
+
+
+def test_the_bench_and_the_leaderboard_name_no_agent_and_nothing_of_an_agents_own():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    agents = project["entry-points"]["hicore_bench.agents"].keys() - {"hicore"}  # which is the command's name too
+    settings = SkillsSettings.model_fields.keys() - ConsolidationSettings.model_fields.keys() - {"llm"}
+    private = {*agents, *settings, *CONTROLS, "plans.json", "failed_plans"}
+    for module, source in SOURCES.items():
+        texts = {node.value for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Constant)}
+        if module.startswith(("hicore_bench", "leaderboard")):
+            assert texts & private == ({"library"} if module.endswith("reporter") else set()), module  # a room's name

@@ -1,15 +1,17 @@
 """What a Hi-Core agent retrieved, planned and was told on each task, and what it may ask next."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from hicore_agent.memory.library import Library
 from hicore_agent.planning.controls import CONTROLS
 from hicore_agent.planning.experience import Experience
 from hicore_agent.planning.feedback import TARGET, Feedback
 from hicore_agent.planning.plan import Plan, Planner, Question
 from hicore_agent.planning.prompt import Failure
 from hicore_agent.settings import HiCoreSettings
+
+if TYPE_CHECKING:  # it needs the `agents` extra, which reading a journal must not
+    from hicore_agent.memory.library import Library
 
 CLEARLY_BETTER = 0.1  # in the target's rate
 
@@ -50,7 +52,7 @@ class Entry:
     succeeded: bool = False
 
     @classmethod
-    def start(cls, task_id: str, report: str, library: Library, settings: HiCoreSettings) -> "Entry":
+    def start(cls, task_id: str, report: str, library: "Library", settings: HiCoreSettings) -> "Entry":
         matches = library.retrieve(report, settings.top_k)
         return cls(task_id, settings.llm, report, {match.experience.task_id: match.similarity for match in matches})
 
@@ -59,7 +61,7 @@ class Entry:
         """The one in force."""
         return self.attempts[-1].plan
 
-    def ask(self, planner: Planner, library: Library, seed: int, step: int = 0) -> Attempt:
+    def ask(self, planner: Planner, library: "Library", seed: int, step: int = 0) -> Attempt:
         """Get a plan, with the last one's feedback if there is one. A task that returns starts with its own."""
         own = library.experiences.get(self.task_id)
         if own and (own.report, own.planner) == (self.report, self.planner) and not self.attempts:

@@ -19,6 +19,10 @@ def load(folder: Path, name: str = "plans") -> list[Entry]:
     return read_json(folder / f"{name}.json", list[Entry])
 
 
+def load_if_saved(folder: Path, name: str = "plans") -> list[Entry]:
+    return load(folder, name) if (folder / f"{name}.json").exists() else []
+
+
 def _section(entry: Entry) -> str:
     retrieved = ", ".join(f"{task} (similarity {value:.2f})" for task, value in entry.retrieved.items())
     lines = [f"== {entry.task_id}", f"Planner: {entry.planner}", "Report:", indent(entry.report, "    ")]

@@ -4,11 +4,11 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any, NoReturn
 
+from hicore_bench.cli.values import count
 from hicore_bench.support.errors import HiCoreError, SeedCrashed, one_line, unknown
 
 Command = Callable[[Sequence[str] | None], int]
@@ -56,17 +56,9 @@ def path(text: str) -> Path:
     return Path(os.path.expanduser(text))
 
 
-def _count(text: str) -> int:
-    """A whole number, also as 5e6 or 5,000,000."""
-    with suppress(ValueError):
-        if (number := float(text.replace(",", ""))).is_integer():
-            return int(number)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
-
-
 def add_size_flags(add: AddFlag) -> None:
     add("--seeds", type=int, nargs="+", metavar="SEED", help="default: 0 1 2 3 4")
-    add("--steps", type=_count, metavar="N", help="steps a task (default: 5,000,000; long20: 1,000,000)")
+    add("--steps", type=count, metavar="N", help="steps a task (default: 5,000,000; long20: 1,000,000)")
 
 
 def add_run_place_flags(add: AddFlag) -> None:

@@ -1,10 +1,7 @@
 """The command line. Commands import what they need, so that `--help` is quick."""
 
-import argparse
-import json
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
@@ -12,18 +9,7 @@ from typing import Any
 
 import hicore_bench
 from hicore_bench.cli.arguments import Commands, Parser, add_run_place_flags, add_size_flags, path, report_errors
-
-
-def _setting(text: str) -> tuple[str, Any]:
-    name, equals, value = text.partition("=")
-    if not (name and equals):
-        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
-    # Python's spellings too: as text, "False" would be true.
-    python_words = {"True": True, "False": False, "None": None}
-    for read in (json.loads, float, python_words.__getitem__):
-        with suppress(ValueError, KeyError):
-            return name, read(value)
-    return name, value
+from hicore_bench.cli.values import setting
 
 
 def _parser(first_word: str) -> Parser:
@@ -45,10 +31,10 @@ def _add_running(commands: Commands) -> None:
     add("--sequence", help="a name from `hicore list`, FILE.toml or FILE.toml:NAME (default: hicore4)")
     add_size_flags(add)
     add("--out", metavar="DIR", help="the run's folder (default: one under runs/, named for the settings)")
-    add("--llm", metavar="SPEC", help="local[:MODEL] (default) or openai:MODEL; or a control: oracle, all-goals")
+    add("--llm", metavar="SPEC", help="the agent's language model, such as local:MODEL or openai:MODEL, or a control")
     add("--obs", metavar="MODE", help="features, grid, minigrid or text (default: the agent's, else features)")
     add("--reward", metavar="TRACK", help="sparse (default) or shaped")
-    add("--set", dest="settings", type=_setting, nargs="+", action="extend", metavar="KEY=VALUE", help="agent settings")
+    add("--set", dest="settings", type=setting, nargs="+", action="extend", metavar="KEY=VALUE", help="agent settings")
     add("--zero-shot", action="store_true", help="also score each task before it is trained")
     add("--scratch", action="store_true", help="a new agent for each task: the reference for FW")
     add("--reference", metavar="DIR", help="the run that FW is measured against")

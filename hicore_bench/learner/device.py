@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.func import functional_call
 
 from hicore_bench.learner.fast.inputs import Inputs
 from hicore_bench.learner.network import Network
@@ -20,21 +21,34 @@ def torch_device(name: str) -> torch.device:
     return device
 
 
+class _Passes(torch.nn.Module):
+    """`functional_call` calls `forward`, which in an SB3 policy samples actions."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        return self.network.logits_and_values(inputs)
+
+
 class DevicePasses:
     """Stands in for the network's own `run` and `backpropagate`, with autograd on a copy of its weights."""
 
     def __init__(self, network: Network, device: torch.device) -> None:
         self._network = network
         self._weights = torch.zeros_like(network.gradient, device=device, requires_grad=True)
+        self._passes = _Passes(network)
+        self._names = [name for name, _ in self._passes.named_parameters()]
 
     def refresh(self) -> None:
         self._weights.data.copy_(self._network.weights.data)
 
     def run(self, inputs: Inputs, packed: Any) -> tuple[Any, np.ndarray]:
-        first, second, heads, first_bias, second_bias, heads_bias = self._network.cut(self._weights)
         rows = torch.from_numpy(inputs.unpack(packed)).to(self._weights.device)
-        hidden = torch.addmm(second_bias, torch.addmm(first_bias, rows, first).relu(), second).relu()
-        outputs = torch.addmm(heads_bias, hidden, heads.T)
+        parameters = dict(zip(self._names, self._network.as_parameters(self._weights), strict=True))
+        logits, values = functional_call(self._passes, parameters, rows)
+        outputs = torch.column_stack([logits, values])
         return outputs, outputs.detach().cpu().numpy()
 
     def backpropagate(self, inputs: Inputs, packed: Any, outputs: Any, at_outputs: np.ndarray) -> None:

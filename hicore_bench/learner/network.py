@@ -69,7 +69,7 @@ class Network(ActorCriticPolicy):
         self._layers, self._gradients = self.layers(self.weights), self.layers(self.gradient)
         self.in_policy = torch.ones_like(self.gradient, dtype=torch.bool)
         self.layers(self.in_policy).heads[-1] = self.layers(self.in_policy).heads_bias[-1] = False
-        shares = self._as_parameters(self._layers), self._as_parameters(self._gradients)
+        shares = self.as_parameters(self.weights.detach()), self.as_parameters(self.gradient)
         for parameter, value, gradient in zip(self.parameters(), *shares, strict=True):
             parameter.data = value.copy_(parameter.data)
             parameter.grad = gradient
@@ -93,9 +93,9 @@ class Network(ActorCriticPolicy):
         hidden = self.features_extractor(inputs)
         return self.action_net(hidden), self.value_net(hidden).squeeze(-1)
 
-    @staticmethod
-    def _as_parameters(layers: Layers) -> list[torch.Tensor]:
-        first, second, heads, first_bias, second_bias, heads_bias = map(torch.from_numpy, layers)
+    def as_parameters(self, vector: torch.Tensor) -> list[torch.Tensor]:
+        """Views into a vector like `weights`, shaped and ordered as `parameters()`."""
+        first, second, heads, first_bias, second_bias, heads_bias = self.cut(vector)
         trunk = [first.T, first_bias, second.T, second_bias]
         return [*trunk, heads[:-1], heads_bias[:-1], heads[-1:], heads_bias[-1:]]
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hicore_bench.storage.folder import RESULTS_FILE
+from hicore_bench.protocol.description import Description, TaskPlans, describe_run
+from hicore_bench.storage.folder import RESULTS_FILE, RunFolder
 from hicore_bench.storage.results import Results, read_results
 from hicore_bench.support.errors import HiCoreError
 
@@ -29,6 +30,19 @@ class Run:
         """What the agent says that its network is given, beyond the observation."""
         given = self.results.runs[0].stats.get("input")
         return given[:60] if isinstance(given, str) else None
+
+    @property
+    def description(self) -> Description:
+        return describe_run(self.results.config)
+
+    def plans_by_seed(self) -> dict[int, list[TaskPlans]]:
+        folder, tasks, read = RunFolder(self.folder), len(self.results.tasks), self.description.read_plans
+        saves = range(1, tasks + 1) if self.results.config.scratch else [tasks]
+        found = {
+            seed.seed: [plans for done in saves for plans in read(folder.checkpoint(seed.seed, done))]
+            for seed in self.results.runs
+        }
+        return {seed: plans for seed, plans in found.items() if plans}
 
     @property
     def task_names(self) -> list[str]:
@@ -86,8 +100,9 @@ def _run_folders(folder: Path) -> list[Path]:
 
 
 def _label(results: Results) -> str:
+    control = describe_run(results.config).control or results.control
     notes = [
-        results.control and f"control: {results.control.replace(', no language model', '')}",
+        control and f"control: {control}",
         results.config.obs != "features" and results.config.obs,
         results.config.scratch and "afresh on each task",
     ]

@@ -1,6 +1,7 @@
 """A whole report: its tables, its figures, and the page that shows them."""
 
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,14 +12,12 @@ from hicore_bench.report import curves, scores
 from hicore_bench.report.canvas import house_style, picture
 from hicore_bench.report.moves import policy_moves
 from hicore_bench.report.pages import render
-from hicore_bench.report.plans import plans_by_seed
 from hicore_bench.report.runs import AFTER_TASK1, Run, by_sequence, is_heterogeneous, read_runs
 from hicore_bench.report.tables import Table
 from hicore_bench.support.files import read_json, slug, write_json, writing_to
 
 PAGE = "report.html"
 _WRITTEN = ".hicore-report.json"
-ABLATIONS = ("hicore-plans", "hicore-ft", "hicore-sg", "hicore-once")
 _BANDS = "Lines are means over seeds, and bands one standard deviation."
 
 
@@ -35,7 +34,7 @@ def write_report(folders: Sequence[Path], out: Path) -> Path:
     groups = by_sequence(runs)
     main = next(iter(groups.values()))
     tables = {sequence: Table.of_runs(group) for sequence, group in groups.items()}
-    plans = [(run, found) for run in runs if (found := plans_by_seed(run))]
+    plans = [(run, found) for run in runs if (found := run.plans_by_seed())]
     files = {
         f"tables/{slug(sequence)}.{kind}": data
         for sequence, table in tables.items()
@@ -55,8 +54,11 @@ def write_report(folders: Sequence[Path], out: Path) -> Path:
 def _figures(main: Sequence[Run], runs: Sequence[Run]) -> Iterator[tuple[str, str, Figure]]:
     yield "Metrics", "Means with 95% intervals. Grey dots are seeds.", scores.metric_intervals(main)
     yield "Learning curves", _BANDS, curves.learning_curves(main)
-    if len(ablations := [run for run in main if run.results.agent in ABLATIONS]) > 1:
-        yield "Ablations", _BANDS, curves.learning_curves(ablations)
+    counts = Counter(run.description.family for run in main)
+    families = [family for family, count in counts.items() if family and count > 1]
+    for family in families:
+        members = [run for run in main if run.description.family == family]
+        yield "Ablations" + f" of {family}" * (len(families) > 1), _BANDS, curves.learning_curves(members)
     if curves.with_transfer(main):
         caption = "A reference that isn't in this report is drawn flat, at its mean on each task."
         yield "Forward transfer", caption, curves.transfer_areas(main)

@@ -19,6 +19,7 @@ from rich.progress import (
 from rich.table import Table
 
 from hicore_bench.protocol.config import RunConfig
+from hicore_bench.protocol.description import describe_run
 from hicore_bench.protocol.logs import Update
 from hicore_bench.protocol.metrics import METRICS, SOLVED_SCORE
 
@@ -90,8 +91,7 @@ def print_results(results: dict[str, Any], config: RunConfig, path: Path) -> Non
     if any(any(run["cut_short"]) for run in runs):
         notes.append("The agent asked for more steps than its budget, and was stopped at the budget.")
     stats = [one for run in runs for one in (run["stats"]["instances"] if config.scratch else [run["stats"]])]
-    if failed := sum(one.get("failed_plans", 0) for one in stats):
-        notes.append(f"The planner gave no usable plan {failed} time(s); training went on without its goals.")
+    notes += describe_run(config).remarks(stats)
     if older := [str(run["seed"]) for run in runs if run["versions"] != results["versions"]]:
         notes.append(
             f"Seed {', '.join(older)} ran earlier, with other code or libraries. For a rerun, use a new --out."

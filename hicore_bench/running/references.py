@@ -1,22 +1,28 @@
 """Finding the reference for a run's FW."""
 
 from collections.abc import Sequence
+from importlib.resources import files
 from pathlib import Path
 
 from hicore_bench.protocol.config import RunConfig
 from hicore_bench.protocol.metrics import task_areas
 from hicore_bench.protocol.reference import Reference
+from hicore_bench.running.agents import registered_agents
 from hicore_bench.storage.folder import RunFolder
 from hicore_bench.support.errors import HiCoreError
 from hicore_bench.support.files import read_json
 
-SHIPPED_FILE = Path(__file__).with_name("references.json")
 GIVEN_FILE = "reference.json"
 
 
 def reference_of_run(path: Path) -> Reference:
     folder = RunFolder(path)
     return Reference(folder.config(), {record.seed: task_areas(record.curves) for record in folder.finished_records()})
+
+
+def shipped_file(agent: str) -> Path:
+    """Where a registered agent's package keeps the references that it ships."""
+    return Path(str(files(registered_agents()[agent].module.partition(".")[0]))) / "references.json"
 
 
 def fresh_agent_of(agent: type) -> str | None:
@@ -37,5 +43,6 @@ def find_reference(folder: RunFolder, config: RunConfig, agent: type, seeds: Seq
     candidates = [read_json(given, Reference)] if given.exists() else []
     if config.scratch or config.agent == fresh_agent:
         candidates.append(reference_of_run(folder.path))
-    candidates += read_json(SHIPPED_FILE, list[Reference])
+    if fresh_agent in registered_agents() and (shipped := shipped_file(fresh_agent)).exists():
+        candidates += read_json(shipped, list[Reference])
     return next((reference for reference in candidates if not reference.mismatches(config, fresh_agent, seeds)), None)

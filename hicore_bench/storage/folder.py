@@ -97,10 +97,17 @@ class RunFolder:
         return sorted(int(name) for name in names if name.isdecimal())
 
     def record(self, seed: int) -> SeedRecord:
+        exists = (self.seed_folder(seed) / RECORD_FILE).exists()
+        return self._read_record(seed, len(self.config().tasks)) if exists else SeedRecord(seed)
+
+    def records(self) -> list[SeedRecord]:
+        """Those of all seeds that have done a task."""
+        seeds = self.seeds()
+        num_tasks = len(self.config().tasks) if seeds else 0
+        return [self._read_record(seed, num_tasks) for seed in seeds]
+
+    def _read_record(self, seed: int, num_tasks: int) -> SeedRecord:
         path = self.seed_folder(seed) / RECORD_FILE
-        if not path.exists():
-            return SeedRecord(seed)
-        num_tasks = len(self.config().tasks)
         with self._naming_the_remedy(seed):
             record = read_json(path, SeedRecord)
             if fault := record.fault(num_tasks) if record.seed == seed else f"it is seed {record.seed}'s":
@@ -123,7 +130,7 @@ class RunFolder:
 
     def finished_records(self) -> list[SeedRecord]:
         num_tasks = len(self.config().tasks)
-        return [record for record in map(self.record, self.seeds()) if record.tasks_done == num_tasks]
+        return [record for record in self.records() if record.tasks_done == num_tasks]
 
     @contextmanager
     def _naming_the_remedy(self, seed: int) -> Iterator[None]:

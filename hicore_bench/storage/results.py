@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -11,7 +11,7 @@ from hicore_bench.protocol.metrics import METRICS
 from hicore_bench.protocol.record import SeedRecord
 from hicore_bench.storage.folder import FORMAT
 from hicore_bench.support.errors import HiCoreError
-from hicore_bench.support.files import parse_json, read_bytes
+from hicore_bench.support.files import checked_json, read_json
 
 
 @dataclass
@@ -55,11 +55,11 @@ class Results:
 
 
 def read_results(path: Path) -> Results:
-    return parse_results(read_bytes(path), path)
+    return checked_results(read_json(path, dict), path)
 
 
-def parse_results(text: bytes, path: Path) -> Results:
-    results = parse_json(text, path, Results, FORMAT)
+def checked_results(data: dict[str, Any], path: Path) -> Results:
+    results = checked_json(data, path, Results, FORMAT)
     if fault := results.fault():
         raise HiCoreError(f"{path} is damaged: {fault}.")
     return results

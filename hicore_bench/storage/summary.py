@@ -6,6 +6,7 @@ from typing import Any
 from hicore_bench.protocol import metrics
 from hicore_bench.protocol.agent import Profile
 from hicore_bench.protocol.config import OFFICIAL_SEEDS, RunConfig
+from hicore_bench.protocol.description import describe_run
 from hicore_bench.protocol.metrics import METRICS
 from hicore_bench.protocol.record import SeedRecord
 from hicore_bench.protocol.reference import Reference
@@ -64,6 +65,6 @@ def _unofficial_because(config: RunConfig, profile: Profile, seeds: tuple[int, .
         seeds != OFFICIAL_SEEDS and "not seeds 0-4",
         config.validation and "scored on the validation levels",
         config.scratch and "a new agent for each task",
-        profile.unofficial_because,
+        profile.unofficial_because or describe_run(config).unofficial_because,
     ]
     return [reason for reason in reasons if reason]

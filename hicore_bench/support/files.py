@@ -4,8 +4,9 @@ import errno
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -17,6 +18,7 @@ from hicore_bench.support.errors import HiCoreError
 
 T = TypeVar("T")
 _DRAFT = ".hicore-draft"
+_adapter: Callable[[Any], TypeAdapter] = cache(TypeAdapter)
 
 
 class NewerFormat(HiCoreError):
@@ -84,15 +86,22 @@ def read_bytes(path: Path) -> bytes:
 
 
 def parse_json(text: bytes, path: Path, kind: type[T], newest_format: int | None = None) -> T:
+    return checked_json(decode_json(text, path), path, kind, newest_format)
+
+
+def decode_json(text: bytes, path: Path, **options: Any) -> Any:
     try:
-        data = json.loads(text)
+        return json.loads(text, **options)
     except (ValueError, RecursionError) as error:
         raise HiCoreError(f"{path} is damaged: {error}.") from None
+
+
+def checked_json(data: Any, path: Path, kind: type[T], newest_format: int | None = None) -> T:
     found = data.get("format") if isinstance(data, dict) else None
     if newest_format and isinstance(found, int) and found > newest_format:
         raise NewerFormat(f"{path} has format {found}, and this version reads up to {newest_format}. Upgrade HiCore.")
     try:
-        return TypeAdapter(kind).validate_python(data)
+        return _adapter(kind).validate_python(data)
     except ValidationError as error:
         first = error.errors()[0]
         raise HiCoreError(f"{path} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
