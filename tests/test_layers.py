@@ -74,8 +74,8 @@ def test_the_bench_and_the_leaderboard_name_no_agent_and_nothing_of_an_agents_ow
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     agents = project["entry-points"]["hicore_bench.agents"].keys() - {"hicore"}  # which is the command's name too
     settings = SkillsSettings.model_fields.keys() - ConsolidationSettings.model_fields.keys() - {"llm"}
-    private = {*agents, *settings, *CONTROLS, "plans.json", "failed_plans"}
+    private = {*agents, *settings, *CONTROLS, "plans.json", "failed_plans"} - {"library", "random"}  # everyday words
     for module, source in SOURCES.items():
         texts = {node.value for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Constant)}
         if module.startswith(("hicore_bench", "leaderboard")):
-            assert texts & private == ({"library"} if module.endswith("reporter") else set()), module  # a room's name
+            assert not texts & private, module
