@@ -9,6 +9,7 @@ from hicore_bench.protocol.budget import Budget, CountedEnv
 from hicore_bench.protocol.config import RunConfig
 from hicore_bench.protocol.logs import SeedLog
 from hicore_bench.protocol.randomness import Stream, derive_seed
+from hicore_bench.sim.routes import find_route, route_doors
 from hicore_bench.sim.state import NUM_ACTIONS
 from hicore_bench.tasks.reporter import describe
 
@@ -24,6 +25,8 @@ class Task:
     ) -> None:
         self._config, self._seed, self._budget, self._log = config, seed, budget, log
         self._spec = config.tasks[index]
+        if config.reward == "shaped":
+            route_doors(self._spec)  # a task that no route fits stops the run before any training
         self._envs_made = 0
         self.id = self._spec.id
         self.index = index
@@ -52,6 +55,10 @@ class Task:
         from hicore_bench.envs.sb3 import SB3Env  # it imports torch
 
         return SB3Env(self.make_env(n))
+
+    def reveal_route(self) -> tuple[str, ...]:
+        """The colours of the solution's doors, in order. An agent that asks for them is a control."""
+        return find_route(self._spec)
 
     def log(self, name: str, value: float) -> None:
         """Write a number to the seed's TensorBoard log, at the present step."""

@@ -9,6 +9,7 @@ from gymnasium.error import ResetNeeded
 
 from hicore_bench.sim import state as st
 from hicore_bench.sim.levels import next_levels
+from hicore_bench.sim.routes import route_doors
 from hicore_bench.sim.rules import BAD_ACTION, effective_actions, step_batch
 from hicore_bench.sim.world import World
 from hicore_bench.support.errors import HiCoreError, unknown, whole_number
@@ -44,7 +45,7 @@ class Simulator:
         count = whole_number("The number of envs", count, 1, MAX_ENVS)
         self.world = World(task)
         self._max_steps = task.max_steps
-        shaped = task.needed_colours if reward == "shaped" else ()
+        shaped = route_doors(task) if reward == "shaped" else ()
         self._shaped_colours = sum(1 << COLOURS.index(colour) for colour in shaped)
         self._streams = np.zeros(count, np.uint64)
         self._states: np.ndarray | None = None

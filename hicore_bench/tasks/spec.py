@@ -89,7 +89,10 @@ class TaskSpec:
 
     @cached_property
     def needed_colours(self) -> tuple[str, ...]:
-        """The fewest doors that lead to the target, in an order in which they can be unlocked."""
+        """The fewest doors that lead to the target, in an order in which they can be unlocked.
+
+        It knows no distances, so it may not fit the limit: `sim.routes` finds the route that does.
+        """
         colours = fewest_doors(self.doors, self.keys, START_ROOM, self.target_room)
         if colours is None:
             raise HiCoreError(f"the target in room {self.target_room} can't be reached: {self._obstacle()}.")
