@@ -12,7 +12,7 @@ import torch
 
 from hicore_agent.memory import journal, journal_files
 from hicore_agent.memory.library import NetworkShape, StoredNetwork, find_library, read_library
-from hicore_agent.planning.controls import CONTROLS
+from hicore_agent.planning.controls import CONTROLS, ORACLE
 from hicore_agent.planning.feedback import Feedback
 from hicore_agent.services import Services, remote_planner, start_services
 from hicore_agent.settings import HiCoreSettings
@@ -23,6 +23,7 @@ from hicore_bench.learner.settings import PPOSettings
 from hicore_bench.protocol.agent import Profile
 from hicore_bench.protocol.config import RunConfig
 from hicore_bench.protocol.task import Task
+from hicore_bench.sim.routes import route_doors
 from hicore_bench.support.errors import HiCoreError, missing_extra
 
 FEEDBACK_ROUNDS = 20
@@ -64,6 +65,8 @@ class HiCoreAgent(PPOAgent):
             profile = replace(profile, control=f"{settings.llm} plans, no language model")
         elif settings.llm.startswith("openai:"):
             remote_planner(settings)  # it checks the key and the address, and sends nothing
+        for task in config.tasks if settings.llm == ORACLE else ():
+            route_doors(task)  # a task that no route fits stops the run before any training
         if settings.library and not cls.uses_library:
             raise HiCoreError(f"{config.agent} has no library to start from.")
         for seed in seeds if settings.library else ():
@@ -134,7 +137,7 @@ class HiCoreAgent(PPOAgent):
         return entry
 
     def _plan(self, task: Task, entry: journal.Entry) -> None:
-        attempt = entry.ask(self.planner, self.library, self.seed, task.steps - task.steps_left)
+        attempt = entry.ask(self.planner, self.library, self.seed, task.reveal_route, task.steps - task.steps_left)
         task.note(f"{'replanned' if len(entry.attempts) > 1 else 'plan'}: {attempt}")
 
     def _return_to_better_plan(self, task: Task, entry: journal.Entry) -> bool:

@@ -14,6 +14,7 @@ from hicore_agent.planning.goals import VERIFIERS, Goal
 from hicore_agent.planning.plan import Planner
 from hicore_agent.settings import HiCoreSettings
 from hicore_bench.sim.follower import Errand, follow
+from hicore_bench.sim.routes import find_route, route_doors
 from hicore_bench.sim.rules import target_reward
 from hicore_bench.sim.world import World
 from hicore_bench.tasks.generator import generate_task
@@ -52,11 +53,11 @@ def try_planner(planner: Planner, draw: Draw, library: Library, settings: HiCore
     entry = Entry.start(task.id, describe(task, draw.seed), library, settings)
     outcomes: list[bool] = []
     while not outcomes or (not outcomes[-1] and entry.may_replan(settings)):
-        attempt = entry.ask(planner, library, draw.seed)
+        attempt = entry.ask(planner, library, draw.seed, lambda: find_route(task))
         attempt.feedback = feedback_of(attempt.plan.goals, task)
         outcomes.append(attempt.feedback.succeeded(settings.threshold))
     entry.succeeded = outcomes[-1]
-    exact = entry.succeeded and len(attempt.plan.goals) == 2 * len(task.needed_colours)
+    exact = entry.succeeded and len(attempt.plan.goals) == 2 * len(route_doors(task))
     return Verdict(task, draw.forked, entry, outcomes[0], entry.succeeded, exact)
 
 

@@ -1,14 +1,16 @@
 """What a Hi-Core agent retrieved, planned and was told on each task, and what it may ask next."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from hicore_agent.planning.controls import CONTROLS
+from hicore_agent.planning.controls import ORACLE, heeds_feedback
 from hicore_agent.planning.experience import Experience
 from hicore_agent.planning.feedback import TARGET, Feedback
 from hicore_agent.planning.plan import Plan, Planner, Question
 from hicore_agent.planning.prompt import Failure
 from hicore_agent.settings import HiCoreSettings
+from hicore_bench.tasks.unlocking import Route
 
 if TYPE_CHECKING:  # it needs the `agents` extra, which reading a journal must not
     from hicore_agent.memory.library import Library
@@ -61,7 +63,9 @@ class Entry:
         """The one in force."""
         return self.attempts[-1].plan
 
-    def ask(self, planner: Planner, library: "Library", seed: int, step: int = 0) -> Attempt:
+    def ask(
+        self, planner: Planner, library: "Library", seed: int, reveal_route: Callable[[], Route], step: int = 0
+    ) -> Attempt:
         """Get a plan, with the last one's feedback if there is one. A task that returns starts with its own."""
         own = library.experiences.get(self.task_id)
         if own and (own.report, own.planner) == (self.report, self.planner) and not self.attempts:
@@ -72,17 +76,18 @@ class Entry:
         feedback = self.attempts[-1].feedback if self.attempts else None
         repeated = len(self.attempts) > 1 and self.attempts[-2].plan.goals == self.plan.goals
         failure = Failure(self.plan.reasoning, feedback, repeated) if feedback else None
-        plan = planner.plan(Question(self.report, experiences, failure, seed))
+        route = reveal_route() if self.planner == ORACLE else None
+        plan = planner.plan(Question(self.report, experiences, failure, seed, route))
         if self.attempts and plan.failed:  # a failed replan leaves the model's last plan in force
             plan = replace(self.plan, exchanges=plan.exchanges)
         self.attempts.append(Attempt(plan, step))
         return self.attempts[-1]
 
     def may_replan(self, settings: HiCoreSettings) -> bool:
-        """A control would only say the same again, and a task with no key or door has nothing to plan."""
-        replans = sum(bool(attempt.plan.exchanges) for attempt in self.attempts[1:])
+        """Some controls would only say the same again, and a task with no key or door has nothing to plan."""
+        replans = sum(not attempt.recalled for attempt in self.attempts[1:])
         has_asked = any(attempt.plan.goals or attempt.plan.exchanges for attempt in self.attempts)
-        return self.planner not in CONTROLS and has_asked and replans < settings.max_replans
+        return heeds_feedback(self.planner) and has_asked and replans < settings.max_replans
 
     def better_plan(self) -> Plan | None:
         """An earlier plan of the model's that reached the target clearly more often than the one in force.

@@ -4,6 +4,7 @@ from pathlib import Path
 from textwrap import indent
 
 from hicore_agent.memory.journal import Entry
+from hicore_agent.planning.controls import CONTROLS
 from hicore_bench.support.errors import one_line
 from hicore_bench.support.files import read_json, write_json
 
@@ -25,7 +26,9 @@ def load_if_saved(folder: Path, name: str = "plans") -> list[Entry]:
 
 def _section(entry: Entry) -> str:
     retrieved = ", ".join(f"{task} (similarity {value:.2f})" for task, value in entry.retrieved.items())
-    lines = [f"== {entry.task_id}", f"Planner: {entry.planner}", "Report:", indent(entry.report, "    ")]
+    is_control = entry.planner in CONTROLS
+    planner = f"{entry.planner} (control: no language model)" if is_control else entry.planner
+    lines = [f"== {entry.task_id}", f"Planner: {planner}", "Report:", indent(entry.report, "    ")]
     lines.append(f"Retrieved: {retrieved or 'nothing'}")
     if trial := entry.trial:
         lines.append(
@@ -34,6 +37,8 @@ def _section(entry: Entry) -> str:
         )
     for number, attempt in enumerate(entry.attempts, start=1):
         lines.append(f"Plan {number}, from step {attempt.from_step:,}: {attempt}")
+        if is_control and attempt.plan.reasoning and not attempt.recalled:
+            lines.append(indent(attempt.plan.reasoning, "    "))
         for exchange in attempt.plan.exchanges:
             lines.append(indent(exchange.reply.text, "    "))
             if exchange.problem:

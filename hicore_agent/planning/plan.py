@@ -8,6 +8,7 @@ from hicore_agent.llm.chat import Message, Reply
 from hicore_agent.planning import prompt
 from hicore_agent.planning.experience import Experience
 from hicore_agent.planning.goals import Goal
+from hicore_bench.tasks.unlocking import Route
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Question:
     experiences: Sequence[Experience] = ()
     failure: prompt.Failure | None = None  # of this task's last plan
     seed: int = 0
+    route: Route | None = None  # the solution's doors, which only the oracle is told
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from hicore_agent.planning.goals import KEEP, MAX_REWARD, VERIFIERS, Goal
 from hicore_bench.tasks.reporter import AGENT_FACT, DOOR_FACT, KEY_FACT, TARGET_FACT, read_fact
 
 REFLECTION = "Reflection:"
+STUCK_AT = "The agent is stuck at"
 
 _VERIFIER_LIST = "\n".join(f"{name}(colour): {verifier.meaning}" for name, verifier in VERIFIERS.items())
 _GOAL_FORM = (
@@ -110,7 +111,7 @@ def conversation(report: str, experiences: Sequence[Experience], failure: Failur
     if not failure:
         return tuple(messages)
     request = (
-        f"That plan failed. {failure.feedback} The agent is stuck at {_steepest_fall(failure.feedback)}.\n"
+        f"That plan failed. {failure.feedback} {STUCK_AT} {_steepest_fall(failure.feedback)}.\n"
         f'Say why in a line that starts with "{REFLECTION}". Then plan again, or write "{KEEP}" and add the goals '
         "that it lacks."
     )
@@ -133,9 +134,9 @@ def grammar(report: str, failure: Failure | None) -> Grammar:
     target = next(fact for fact in facts if read_fact(TARGET_FACT, fact))
     openings = [target]
     if failure:
-        openings = [f"{REFLECTION} The agent is stuck at {TARGET}, so I plan again.\n{target}"]
+        openings = [f"{REFLECTION} {STUCK_AT} {TARGET}, so I plan again.\n{target}"]
         for fact in facts:
             if (goal := goal_of(fact)) and (thing := read_fact(KEY_FACT, fact) or read_fact(DOOR_FACT, fact)):
-                reason = f"The agent is stuck at {goal.call}. For that it must be in the {thing['room']}."
+                reason = f"{STUCK_AT} {goal.call}. For that it must be in the {thing['room']}."
                 openings.append(f"{REFLECTION} {reason}\n{KEEP}")
     return Grammar(tuple(openings), _conclusions(facts), _step(start))

@@ -152,7 +152,7 @@ def test_a_bad_key_stops_parallel_seeds_with_one_message(train, server):
     assert len(server.requests) == 2
 
 
-@pytest.mark.parametrize("llm", ["oracle", "all-goals"])
+@pytest.mark.parametrize("llm", ["oracle", "all-goals", "echo"])
 def test_controls_are_labelled_and_call_no_server(train, server, capsys, llm):
     results = train("hicore", llm, steps=2000, quiet=False)
     assert llm in results["control"]

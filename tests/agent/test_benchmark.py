@@ -55,6 +55,14 @@ def test_the_oracle_solves_every_task(measure, capsys):
     assert "(control: no language model)" in capsys.readouterr().out
 
 
+def test_echo_has_the_figures_in_the_docs(measure, capsys):
+    results = measure("--llm echo --library-tasks 0")
+    columns = ("chains, first try", "forks, first try", "after feedback")
+    assert [[row[name]["solved"] for name in columns] for row in results["summary"]] == [[32, 0, 46], [32, 0, 45]]
+    assert results["control"]
+    assert "echo (control: no language model)" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("control", ["all-goals", "random-choices"])
 def test_neither_the_reports_order_nor_the_grammar_gives_the_plan_away(measure, control):
     for row in measure(f"--llm {control} --tasks 30 --library-tasks 0 --split development")["summary"]:

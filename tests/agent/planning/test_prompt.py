@@ -74,7 +74,7 @@ def test_a_goal_inside_a_reflection_goes_back_to_the_model(server):
 def test_a_replan_that_changed_nothing_is_not_asked_for_again_in_the_same_way(server, services):
     planner, entry = ModelPlanner(RemoteModel("stub")), Entry("HiCore/Task2-v0", "stub", describe("Task2", 10), {})
     for _ in range(3):
-        entry.ask(planner, services.library(), 10).feedback = FAILURE.feedback
+        entry.ask(planner, services.library(), 10, tuple).feedback = FAILURE.feedback
     assert [request["temperature"] for request in server.requests] == [0, 0, 0.7]
 
 
