@@ -1,4 +1,4 @@
-"""A task's route: the doors that the shaped reward pays for and the oracle plans, chosen to fit the step limit."""
+"""A task's route: the doors that the shaped reward pays for and a perfect plan opens, chosen to fit the limit."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -48,8 +48,8 @@ def find_route(task: TaskSpec) -> Route:
         return route
     remedy = f"max_steps = {limits[route]} is enough" if limits[route] < inf else "Widen the rooms that hold keys"
     raise HiCoreError(
-        f"Task {task.name}: the shaped reward and the oracle follow one route, but no single route reaches the target "
-        f"within {task.max_steps} steps on every level. {remedy}."
+        f"Task {task.name}: no single route reaches the target within {task.max_steps} steps on every level, so there "
+        f"is none to shape the reward along or to reveal as the plan. {remedy}."
     )
 
 

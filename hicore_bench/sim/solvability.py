@@ -15,7 +15,7 @@ def check_levels(task: TaskSpec) -> None:
     if enough == inf:
         raise HiCoreError("in some levels, keys block the way for good. Widen the rooms that hold them.")
     if enough > task.max_steps:
-        # A limit that a single route fits serves the shaped reward and the oracle too.
+        # A limit that a single route fits serves the shaped reward too.
         by_one_route = enough_for_a_route(levels)
         enough = by_one_route if by_one_route < inf else enough
         raise HiCoreError(f"max_steps is {task.max_steps}, too few for some levels. {enough} is enough.")
