@@ -10,9 +10,9 @@ from tests.support import plan_of
 KEY = "sk-test-0123456789abcdef"
 
 
-def completion(text, finish_reason="stop"):
-    choice = {"index": 0, "finish_reason": finish_reason, "message": {"role": "assistant", "content": text}}
-    return 200, {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10}}
+def completion(text, finish_reason="stop", tokens=(100, 10), **fields):
+    choice = {"index": 0, "finish_reason": finish_reason, "message": {"role": "assistant", "content": text, **fields}}
+    return 200, {"choices": [choice], "usage": {"prompt_tokens": tokens[0], "completion_tokens": tokens[1]}}
 
 
 def error(status, message, param=None):
@@ -36,6 +36,8 @@ class StubServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.answers, self.requests = [every_goal], []
+        self.paths, self.authorizations = [], []
+        self.reply_headers = {"Content-Type": "application/json", "Retry-After-Ms": 1}
         self.closing = threading.Event()
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
 
@@ -52,11 +54,13 @@ class _Handler(BaseHTTPRequestHandler):
         answers = self.server.answers
         answer = answers[min(len(self.server.requests), len(answers) - 1)]
         self.server.requests.append(request)
+        self.server.paths.append(self.path)
+        self.server.authorizations.append(self.headers["Authorization"])
         if answer := answer(request) if callable(answer) else answer:
             status, body = answer
             data = body if isinstance(body, bytes) else json.dumps(body).encode()
             self.send_response(status)
-            for header in [("Content-Type", "application/json"), ("Content-Length", len(data)), ("Retry-After-Ms", 1)]:
+            for header in [*self.server.reply_headers.items(), ("Content-Length", len(data))]:
                 self.send_header(*header)
             self.end_headers()
             self.wfile.write(data)

@@ -14,6 +14,9 @@ from hicore_agent.llm.chat import Reply, Request
 from hicore_bench.support.errors import HiCoreError
 from hicore_bench.support.files import read_json, write_json
 
+# Part of every file's name. Format 1 took in replies that a server had broken off, which look like whole ones.
+_FORMAT = 2
+
 
 class ReplyCache:
     """A cache only saves time, so a damaged or unwritable one is a miss."""
@@ -37,5 +40,5 @@ class ReplyCache:
                 write_json(self._path(request), reply)
 
     def _path(self, request: Request) -> Path:
-        digest = hashlib.sha256(json.dumps([self._model, asdict(request)]).encode()).hexdigest()
+        digest = hashlib.sha256(json.dumps([_FORMAT, self._model, asdict(request)]).encode()).hexdigest()
         return self._folder / f"{digest}.json"

@@ -1,5 +1,6 @@
 """What the planner and a language model say to each other."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -8,6 +9,14 @@ from typing import Literal, Protocol
 class Message:
     role: Literal["system", "user", "assistant"]
     content: str
+
+
+def without_system_role(messages: Sequence[Message]) -> tuple[Message, ...]:
+    """For a chat template with no such role. The text joins the first question, so that the roles still alternate."""
+    if messages[0].role != "system":
+        return tuple(messages)
+    rules, question, *rest = messages
+    return (Message("user", f"{rules.content}\n\n{question.content}"), *rest)
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,14 @@ import re
 
 from hicore_agent.llm.cache import ReplyCache
 from hicore_agent.llm.chat import LanguageModel, Message, Reply, Request
+from hicore_agent.llm.thinking import answer_in
 from hicore_agent.planning import prompt
 from hicore_agent.planning.goals import KEEP, BadReply, parse_goals
 from hicore_agent.planning.plan import Exchange, Plan, Question
 
 MAX_REPAIRS = 2
 RETRY_TEMPERATURE = 0.7
+_SHOWN_OF_CUT_OFF = 500  # characters
 _KEEPING = re.compile(r"\bI(?: will|'ll)? keep (?:my|the) (?:last|previous) plan\b\.?", re.IGNORECASE)
 
 
@@ -35,7 +37,7 @@ class ModelPlanner:
                 goals = parse_goals(reasoning)
             except BadReply as problem:
                 exchanges.append(Exchange(messages, reply, str(problem)))
-                messages += (Message("assistant", reply.text or "..."), prompt.repair_request(str(problem)))
+                messages += (_as_history(reply), prompt.repair_request(str(problem)))
                 continue
             if self._cache:
                 self._cache.put(request, reply)
@@ -43,11 +45,17 @@ class ModelPlanner:
         return Plan((), exchanges=exchanges)
 
 
+def _as_history(reply: Reply) -> Message:
+    """A bad reply without its thinking or its endless end, either of which could fill the context."""
+    answer = answer_in(reply.text).strip()
+    return Message("assistant", (answer[:_SHOWN_OF_CUT_OFF] if reply.cut_off else answer) or "...")
+
+
 def _reasoning_in(reply: Reply, failure: prompt.Failure | None) -> str:
     """The whole plan in the model's words, with the last one where the reply says to keep it."""
     if reply.cut_off:
         raise BadReply("The reply was cut off: it must be shorter.")
-    answer = reply.text.rpartition("</think>")[2]  # reasoning models draft plans before this tag
+    answer = answer_in(reply.text)  # a model drafts plans while it thinks
     answer = _KEEPING.sub(lambda _: f"\n{failure.reasoning}\n{KEEP}\n" if failure else "", answer, count=1)
     lines = list(filter(None, answer.splitlines()))
     if any(line.startswith(prompt.REFLECTION) and re.search(r"(?i)goal:.*;", line) for line in lines):

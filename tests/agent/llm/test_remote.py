@@ -1,25 +1,21 @@
+import hashlib
+import json
 import socket
+import time
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
-from hicore_agent.llm.cache import ReplyCache
-from hicore_agent.llm.remote import RETRIES, RemoteModel
-from hicore_agent.planning.plan import Question
-from hicore_agent.planning.planner import MAX_REPAIRS, ModelPlanner
+from hicore_agent import benchmark
+from hicore_agent.llm.chat import Request
+from hicore_agent.llm.client import RETRIES
+from hicore_agent.llm.remote import RemoteModel
+from hicore_agent.planning import prompt
+from hicore_agent.planning.planner import MAX_REPAIRS
 from hicore_bench import HiCoreError, describe
+from tests.agent.llm.asking import CALLS, HALF, PLAN, calls, plan
 from tests.stub_server import KEY, completion, error, every_goal
-
-CALLS = ["has_key(blue)", "door_open(blue)"]
-
-
-def plan(model="stub", report_seed=10):
-    planner = ModelPlanner(RemoteModel(model), ReplyCache(model))
-    return planner.plan(Question(describe("Task1", report_seed)))
-
-
-def calls(plan):
-    return [goal.call for goal in plan.goals]
 
 
 @pytest.mark.parametrize("status", [429, 500])
@@ -49,6 +45,8 @@ def test_a_refusal_stops_at_once_without_showing_the_key(server, status, message
         ("OPENAI_BASE_URL", "127.0.0.1:8000"),
         ("OPENAI_BASE_URL", "http://127.0.0.1:80a"),
         ("HICORE_LLM_TIMEOUT", "soon"),
+        ("HICORE_LLM_TIMEOUT", "inf"),
+        ("OPENAI_BASE_URL", "http://localhost:1/2secret@127.0.0.1/v1"),
         ("OPENAI_API_KEY", "sk-\u2026"),
     ],
 )
@@ -56,11 +54,6 @@ def test_a_mistyped_variable_is_named(server, monkeypatch, variable, value):
     monkeypatch.setenv(variable, value)
     with pytest.raises(HiCoreError, match=variable):
         RemoteModel("stub")
-
-
-def test_a_model_cut_off_while_thinking_gets_more_room(server):
-    server.answers = [lambda request: every_goal(request) if request["max_tokens"] > 5000 else completion("", "length")]
-    assert calls(plan()) == CALLS
 
 
 def test_a_hang_times_out(server, monkeypatch):
@@ -99,22 +92,27 @@ def test_refused_parameters_are_left_out(server, refused, names_the_param):
     ("answer", "problem"),
     [
         (completion("I would simply walk there."), "no goal"),
-        (completion("Goal: Get it; has_key(blue); 0.2", finish_reason="length"), "cut off"),
+        (completion("Goal: Get it; has_key(blue); 0.2", "length", (100, 16384)), "cut off"),
         (completion("Goal: Fly; levitate(blue); 0.2"), "not a verifier"),
         (completion("Goal: Get it; has_key(blue); 1000000"), "reward"),
-        (completion(None), "no goal"),
+        (completion(None, refusal="I can't help with that."), "no goal"),
+        (completion("", tokens=(100, 1)), "no goal"),
+        (completion(f"<think>{PLAN}"), "no goal"),
+        (completion("I need the key. " * 500, "length", (100, 3000)), "cut off"),
         (completion("\ud800"), "no goal"),
-        ((200, {"choices": []}), "no goal"),
-        ((200, {"choices": 3, "usage": "many"}), "no goal"),
-        ((200, b"<html>Welcome</html>"), "no goal"),
     ],
 )
 def test_a_bad_reply_is_sent_back_with_the_reason(server, answer, problem):
-    server.answers = [answer, every_goal]
+    server.answers = [
+        lambda request: answer if "Report:" in request["messages"][-1]["content"] else every_goal(request)
+    ]
     result = plan()
     assert calls(result) == CALLS
     assert problem in result.exchanges[0].problem
-    assert problem in server.requests[1]["messages"][-1]["content"]
+    *_, bad_reply, repair = server.requests[-1]["messages"]
+    assert problem in repair["content"]
+    assert 0 < len(bad_reply["content"]) <= 500
+    assert "<think>" not in bad_reply["content"]
 
 
 def test_repair_is_bounded_and_nothing_plans_in_the_models_place(server):
@@ -131,3 +129,33 @@ def test_usable_replies_are_cached_by_model_and_prompt(server):
         file.write_text("{")
     assert calls(plan()) == CALLS
     assert len(server.requests) == 4
+
+
+def test_a_half_plan_cached_by_version_0_3_0_is_not_served(server):
+    report = describe("Task1", 10)
+    request = Request(prompt.conversation(report, (), None), prompt.grammar(report, None))
+    digest = hashlib.sha256(json.dumps(["stub", asdict(request)]).encode()).hexdigest()
+    Path("cache/replies").mkdir(parents=True)
+    Path(f"cache/replies/{digest}.json").write_text(json.dumps({"text": HALF}))
+    assert calls(plan()) == CALLS
+
+
+@pytest.mark.parametrize("status", [200, 429])
+def test_a_retry_waits_as_long_as_the_server_asks(server, status):
+    times = []
+
+    def busy_once(request):
+        times.append(time.monotonic())
+        return every_goal(request) if times[1:] else (status, {"error": {"code": 429}})
+
+    server.answers, server.reply_headers = [busy_once], {"Retry-After": 1}
+    assert calls(plan()) == CALLS
+    assert times[1] - times[0] >= 1
+
+
+def test_the_benchmark_stops_and_gives_no_figure_for_a_server_that_only_fails(server, capsys):
+    server.answers = [(200, {"error": {"code": 429, "message": "Rate limit exceeded"}})]
+    assert benchmark.main(["--llm", "openai:stub", "--tasks", "1", "--library-tasks", "0"]) == 2
+    printed = capsys.readouterr()
+    assert "Rate limit exceeded" in printed.err
+    assert "%" not in printed.out
