@@ -7,7 +7,7 @@ from minigrid.core.grid import Grid
 from minigrid.core.world_object import Key
 from minigrid.minigrid_env import MiniGridEnv
 
-from hicore_bench.envs.mission import mission_space
+from hicore_bench.envs.mission_space import mission_space
 from hicore_bench.sim import state as st
 from hicore_bench.sim.world import World
 from hicore_bench.tasks.spec import COLOURS
@@ -16,15 +16,9 @@ from hicore_bench.tasks.spec import COLOURS
 class MinigridMirror(MiniGridEnv):
     """It never steps: `show` copies a state in."""
 
-    def __init__(self, world: World, render_mode: str | None) -> None:
-        task = world.task
-        super().__init__(
-            mission_space(),
-            width=task.width,
-            height=task.height,
-            max_steps=task.max_steps,
-            render_mode=render_mode,
-        )
+    def __init__(self, world: World) -> None:
+        super().__init__(mission_space(), width=world.task.width, height=world.task.height)
+        self.step_count = 0
         self._world = world
 
     def render(self) -> np.ndarray | None:

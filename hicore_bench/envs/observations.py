@@ -7,7 +7,8 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from hicore_bench.envs import text
-from hicore_bench.envs.mission import MISSION, mission_space
+from hicore_bench.envs.shared_strings import SharedText
+from hicore_bench.envs.text import MISSION
 from hicore_bench.sim import features as ft
 from hicore_bench.sim import state as st
 from hicore_bench.sim.images import VIEW
@@ -20,6 +21,10 @@ def encoded_cells_space(width: int, height: int) -> spaces.Box:
     """Minigrid's encoding with its true bounds: with 255, SB3 would take it for a photo."""
     high = np.tile(np.array([st.AGENT_TYPE, st.NUM_COLOURS, 3], np.uint8), (width, height, 1))
     return spaces.Box(np.zeros_like(high), high, dtype=np.uint8)
+
+
+def partial_view_space() -> spaces.Box:
+    return spaces.Box(0, 255, (VIEW, VIEW, 3), np.uint8)
 
 
 class Observer(ABC):
@@ -63,8 +68,9 @@ class FeatureObserver(Observer):
 
 class PartialViewObserver(Observer):
     def space(self) -> Space:
-        image = spaces.Box(0, 255, (VIEW, VIEW, 3), np.uint8)
-        return spaces.Dict({"image": image, "direction": spaces.Discrete(4), "mission": mission_space()})
+        from hicore_bench.envs.mission_space import mission_space  # importing Minigrid loads pygame
+
+        return spaces.Dict({"image": partial_view_space(), "direction": spaces.Discrete(4), "mission": mission_space()})
 
     def batch(self, states: np.ndarray) -> dict[str, Any]:
         directions = states[:, st.DIRECTION].astype(np.int64)
@@ -84,7 +90,7 @@ class TextObserver(Observer):
         self._walls = text.describe_walls(world)
 
     def space(self) -> Space:
-        return spaces.Text(len(self._walls) + text.MAX_STATE_LENGTH, charset=text.CHARACTERS)
+        return SharedText(len(self._walls) + text.MAX_STATE_LENGTH, charset=text.CHARACTERS)
 
     def batch(self, states: np.ndarray) -> tuple[str, ...]:
         return tuple(f"{self._walls}\n{text.describe_state(self.world, state)}" for state in states.tolist())

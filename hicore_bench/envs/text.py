@@ -1,4 +1,4 @@
-"""The `text` observation: the present state in words."""
+"""The words in observations: the present state for `text`, and the mission for `minigrid`."""
 
 import re
 import string
@@ -10,6 +10,7 @@ from hicore_bench.sim import state as st
 from hicore_bench.sim.world import World
 from hicore_bench.tasks.spec import COLOURS
 
+MISSION = "use a matching key to unlock a door and reach the goal"  # only words that Minigrid's wrappers know
 CHARACTERS = string.ascii_letters + string.digits + " .,:()\n"
 MAX_STATE_LENGTH = 1024
 HEADINGS = ("east", "south", "west", "north")

@@ -70,25 +70,33 @@ class Budget:
 class CountedEnv(HiCoreVectorEnv):
     """A subclass and not a wrapper, so that `unwrapped` counts too."""
 
-    def __init__(
-        self, task: TaskSpec, count: int, obs: str, reward: str, budget: Budget, stream: Sequence[int]
-    ) -> None:
-        super().__init__(task, count, obs, reward)
+    def __init__(self, task: TaskSpec, count: int, budget: Budget, stream: Sequence[int], **options: Any) -> None:
+        super().__init__(task, count, **options)
         self._budget, self._stream = budget, stream
-        self._seeded = False
+        self._simulator.locked = True
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict]:
-        """The agent's seed only picks among this run's own streams, so run seeds never share levels."""
         self._budget.require_open()
-        if options:
-            raise HiCoreError("Training envs take no reset options: the harness chooses their levels.")
-        if seed is not None or not self._seeded:
-            given = [int(one) for one in np.ravel(np.asarray(seed, object)) if one is not None]
-            self.np_random = np.random.default_rng([*self._stream, len(given), *given])
-            self._seeded = True
-        return super().reset()
+        if set(options or ()) - {"reset_mask"}:
+            raise HiCoreError("Training envs take no reset options but reset_mask: the harness chooses their levels.")
+        return super().reset(seed=seed, options=options)
+
+    def _seed_all(self, seed: int | None, envs: np.ndarray) -> None:
+        self._pick_stream([] if seed is None else [seed])
+        super()._seed_all(None, envs)
+
+    def _seed_each(self, seeds: list[int | None], envs: np.ndarray) -> None:
+        given = {env: seed for env in envs.tolist() if (seed := seeds[env]) is not None}
+        self._pick_stream(list(given.values()))
+        super()._seed_all(None, np.array(list(given), int) if self._simulator.started else envs)
+
+    def _pick_stream(self, seeds: list[int]) -> None:
+        """The agent's seeds only pick among this run's own streams, so run seeds never share levels."""
+        if seeds or not self._simulator.started:
+            self.np_random = np.random.default_rng([*self._stream, len(seeds), *seeds])
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        # A step that only restarts an env counts too, so each call costs the same in every autoreset mode.
         self._budget.require_room(self.num_envs)
         outcome = super().step(actions)
         self._budget.spend(self.num_envs)

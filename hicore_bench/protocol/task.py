@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from gymnasium import spaces
-from gymnasium.vector import VectorEnv
+from gymnasium.vector import AutoresetMode, VectorEnv
 
 from hicore_bench.protocol.budget import Budget, CountedEnv
 from hicore_bench.protocol.config import RunConfig
@@ -42,19 +42,30 @@ class Task:
     def steps_left(self) -> int:
         return self._budget.left
 
-    def make_env(self, n: int = 1) -> VectorEnv:
-        """A Gymnasium vector env of n episodes, with same-step autoreset."""
+    def make_env(
+        self, n: int = 1, *, autoreset_mode: AutoresetMode | str = "same-step", render_mode: str | None = None
+    ) -> VectorEnv:
+        """A Gymnasium vector env of n episodes. The options are those of `gym.make_vec`."""
         self._budget.require_open()
         # Envs made for an evaluation must not shift the levels of those made for training.
         self._envs_made += not self._budget.evaluating
         stream = (Stream.LEVELS, self._seed, self.index, self._envs_made)
-        return CountedEnv(self._spec, n, self._config.obs, self._config.reward, self._budget, stream)
+        return CountedEnv(
+            self._spec,
+            n,
+            self._budget,
+            stream,
+            obs=self._config.obs,
+            reward=self._config.reward,
+            autoreset_mode=autoreset_mode,
+            render_mode=render_mode,
+        )
 
-    def make_sb3_env(self, n: int = 1) -> "SB3Env":
+    def make_sb3_env(self, n: int = 1, *, render_mode: str | None = None) -> "SB3Env":
         """The same as a Stable-Baselines3 `VecEnv`."""
         from hicore_bench.envs.sb3 import SB3Env  # it imports torch
 
-        return SB3Env(self.make_env(n))
+        return SB3Env(self.make_env(n, render_mode=render_mode))
 
     def reveal_route(self) -> tuple[str, ...]:
         """The colours of the solution's doors, in order. An agent that asks for them is a control."""

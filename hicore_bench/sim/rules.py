@@ -7,6 +7,8 @@ from hicore_bench.support.jit import inlined, kernel
 
 SHAPING_REWARD = 0.2
 BAD_ACTION = -1
+# Columns of an env's limits: the `max_steps` of its reward, and the step that truncates it, which may come sooner.
+MAX_STEPS, LAST_STEP = range(2)
 
 
 @inlined
@@ -53,7 +55,7 @@ def target_reward(steps: int, max_steps: int) -> float:
 @kernel
 def step_batch(
     terrain: np.ndarray,
-    max_steps: int,
+    limits: np.ndarray,
     shaped_colours: int,
     states: np.ndarray,
     actions: np.ndarray,
@@ -72,10 +74,10 @@ def step_batch(
         act(terrain, state, actions[i])
         state[st.STEPS] += 1
         terminated[i] = state[st.AGENT] == state[st.TARGET]
-        truncated[i] = state[st.STEPS] >= max_steps
+        truncated[i] = state[st.STEPS] >= limits[i, LAST_STEP]
         ended += terminated[i] or truncated[i]
         if terminated[i]:
-            rewards[i] = target_reward(state[st.STEPS], max_steps)
+            rewards[i] = target_reward(state[st.STEPS], limits[i, MAX_STEPS])
         elif ((state[st.EVER_HELD] ^ held) | (state[st.OPENED] ^ opened)) & shaped_colours:
             rewards[i] = SHAPING_REWARD
         else:

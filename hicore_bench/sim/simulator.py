@@ -10,17 +10,21 @@ from gymnasium.error import ResetNeeded
 from hicore_bench.sim import state as st
 from hicore_bench.sim.levels import next_levels
 from hicore_bench.sim.routes import route_doors
-from hicore_bench.sim.rules import BAD_ACTION, effective_actions, step_batch
+from hicore_bench.sim.rules import BAD_ACTION, LAST_STEP, MAX_STEPS, effective_actions, step_batch
 from hicore_bench.sim.world import World
 from hicore_bench.support.errors import HiCoreError, unknown, whole_number
 from hicore_bench.tasks.spec import COLOURS, TaskSpec
 
 REWARD_MODES = ("sparse", "shaped")
 MAX_ENVS = 2**20
+LONGEST_EPISODE = 2**31 - 1  # a state counts its steps in 32 bits
 
 
 def bad_action(action: object) -> HiCoreError:
-    return HiCoreError(f"Action {action!r} is not one of 0 (left), 1 (right), 2 (forward), 3 (pickup), 4 (toggle).")
+    hint = " Minigrid's toggle is 5, but here it is 4." if isinstance(action, Integral) and int(action) == 5 else ""
+    return HiCoreError(
+        f"Action {action!r} is not one of 0 (left), 1 (right), 2 (forward), 3 (pickup), 4 (toggle).{hint}"
+    )
 
 
 def checked_actions(actions: Any, count: int) -> np.ndarray:
@@ -44,11 +48,17 @@ class Simulator:
             raise unknown("reward", reward, REWARD_MODES)
         count = whole_number("The number of envs", count, 1, MAX_ENVS)
         self.world = World(task)
-        self._max_steps = task.max_steps
+        self.locked = False  # a training env's rules and states change only by its steps
+        self.limits = np.full((count, 2), task.max_steps, np.int32)
+        self._cutoff = LONGEST_EPISODE
         shaped = route_doors(task) if reward == "shaped" else ()
         self._shaped_colours = sum(1 << COLOURS.index(colour) for colour in shaped)
-        self._streams = np.zeros(count, np.uint64)
+        self.streams = np.zeros(count, np.uint64)  # where each env is in its stream of levels
         self._states: np.ndarray | None = None
+
+    @property
+    def started(self) -> bool:
+        return self._states is not None
 
     @property
     def states(self) -> np.ndarray:
@@ -56,27 +66,42 @@ class Simulator:
             raise ResetNeeded("Call reset() before using the env.")
         return self._states
 
-    def reset(self, generators: list[np.random.Generator], options: Mapping[str, Any] | None) -> None:
-        """Start every env, with level streams from one generator for all or from one each."""
-        count = len(self._streams)
-        levels = _requested_levels(options or {}, count)
-        each = count // len(generators)
-        self._streams = np.concatenate([generator.bit_generator.random_raw(each) for generator in generators])
-        self._states = np.empty((count, st.STATE_SIZE), np.int32)
+    def set_max_steps(self, envs: int | slice, max_steps: int) -> None:
+        self._require_unlocked("max_steps")
+        max_steps = whole_number("max_steps", max_steps, 1, LONGEST_EPISODE)
+        self.limits[envs] = max_steps, min(max_steps, self._cutoff)
+
+    def cut_off(self, steps: int) -> None:
+        """Truncate episodes after this many steps at the latest, and leave the reward as it is."""
+        self._cutoff = steps
+        self.limits[:, LAST_STEP] = self.limits[:, MAX_STEPS].clip(max=steps)
+
+    def turn(self, env: int, direction: int) -> None:
+        self._require_unlocked("agent_dir")
+        self.states[env, st.DIRECTION] = whole_number("agent_dir", direction, 0, 3)
+
+    def _require_unlocked(self, name: str) -> None:
+        if self.locked:
+            raise HiCoreError(f"A training env's {name} can't be set: every agent plays by the task's own rules.")
+
+    def reset(self, envs: np.ndarray, levels: np.ndarray | None) -> None:
+        """Start these envs on their streams' next levels, or on `levels`, which has one for every env."""
+        if self._states is None:
+            self._states = np.empty((len(self.streams), st.STATE_SIZE), np.int32)
         if levels is None:
-            self.restart(np.arange(count))
+            self.restart(envs)
         else:
-            self.world.start(self._states, np.arange(count), levels)
+            self.world.start(self._states, envs, levels[envs])
 
     def restart(self, envs: np.ndarray) -> None:
         """Move these envs on to the next level of their streams."""
-        self.world.start(self.states, envs, next_levels(self._streams, envs))
+        self.world.start(self.states, envs, next_levels(self.streams, envs))
 
     def step(self, actions: np.ndarray, rewards: np.ndarray, terminated: np.ndarray, truncated: np.ndarray) -> int:
         """Step every env and fill the three arrays. Returns how many episodes ended."""
         ended = step_batch(
             self.world.terrain,
-            self._max_steps,
+            self.limits,
             self._shaped_colours,
             self.states,
             actions,
@@ -88,11 +113,11 @@ class Simulator:
             raise bad_action(next(action for action in actions.tolist() if not 0 <= action < st.NUM_ACTIONS))
         return ended
 
-    def action_masks(self) -> np.ndarray:
-        return effective_actions(self.world.terrain, self.states)
+    def action_masks(self, envs: slice = slice(None)) -> np.ndarray:
+        return effective_actions(self.world.terrain, self.states[envs])
 
 
-def _requested_levels(options: Mapping[str, Any], count: int) -> np.ndarray | None:
+def requested_levels(options: Mapping[str, Any], count: int) -> np.ndarray | None:
     for name in options:
         if name != "level":
             raise unknown("reset option", name, ["level"])

@@ -45,7 +45,8 @@ def register_task(task: TaskSpec) -> None:
         vector_entry_point="hicore_bench.envs.vector:HiCoreVectorEnv",
         # A user's task travels whole, so that an env's spec works in a process that hasn't read the file.
         kwargs={"task": task.name if task.name in TASKS else asdict(task)},
-        # The env makes these checks itself; the two wrappers would cost a third of a step.
+        # The env makes these checks itself; the two wrappers would cost a third of a step. It also keeps its own
+        # step limit: a `max_episode_steps` here would add a wrapper that overrules `max_steps`.
         order_enforce=False,
         disable_env_checker=True,
     )

@@ -170,3 +170,59 @@ def test_run_seeds_tasks_and_envs_share_no_level_stream(run, agents_seed):
 
     run(Collector, seeds=[10, 11], sequence="hicore8", obs="grid")
     assert len(set(levels)) == len(levels) == 400
+
+
+@pytest.mark.parametrize("mode", ["same-step", "next-step", "disabled"])
+def test_every_step_counts_in_every_autoreset_mode(run, mode):
+    calls = []
+
+    class Resetting(Idle):
+        def learn(self, task):
+            env = task.make_env(4, autoreset_mode=mode)
+            env.reset()
+            while task.steps_left:
+                truncated = env.step(np.zeros(4, int))[3]
+                calls.append(truncated.all())
+                if mode == "disabled" and truncated.any():
+                    env.reset(options={"reset_mask": truncated})
+
+    assert run(Resetting)["runs"][0]["env_steps"] == [2000, 2000]
+    assert (len(calls), sum(calls)) == (1000, 1)  # only the first task's limit is within its 500 calls
+
+
+def test_masks_and_missing_seeds_move_on_within_the_runs_own_levels(run):
+    levels = []
+
+    class Masking(Idle):
+        def learn(self, task):
+            env, mask = task.make_env(2), np.array([True, False])
+            start = env.reset(seed=[1, 2])[0]
+            masked = env.reset(options={"reset_mask": mask})[0]
+            assert np.array_equal(masked[1], start[1])
+            first, second = (env.reset(seed=[3, None])[0] for _ in range(2))
+            assert np.array_equal(first[0], second[0])
+            levels.extend(grid.tobytes() for grid in (*start, masked[0], *first, second[1]))
+
+    run(Masking, seeds=[10, 11], obs="grid")
+    assert len(set(levels)) == len(levels) == 24
+
+
+def test_a_training_envs_rules_and_levels_cannot_be_set(run):
+    refused = []
+
+    class Meddler(Idle):
+        def learn(self, task):
+            env = started(task, 2)
+            for meddle in (
+                lambda: setattr(env.unwrapped, "max_steps", 9),
+                lambda: copy.deepcopy(env).set_attr("max_steps", [9, 9]),
+                lambda: task.make_sb3_env(2).set_attr("max_steps", 9, 0),
+                lambda: env.set_attr("agent_dir", 0),
+                lambda: env.reset(options={"reset_mask": np.ones(2, bool), "level": 0}),
+            ):
+                with pytest.raises(HiCoreError, match="raining env"):
+                    meddle()
+            refused.append(env.max_steps)
+
+    run(Meddler)
+    assert refused == [256, 512]
