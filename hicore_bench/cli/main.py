@@ -54,6 +54,7 @@ def _add_tasks(commands: Commands) -> None:
     add("given", metavar="TASK", help="such as Task3, HiCore/Task3-v0, FILE.toml or FILE.toml:NAME")
     add("--seed", type=int, default=0, help="draws the level and the report (default: 0)")
     add("--out", type=path, default=Path(), metavar="DIR", help="where the PNG and GIF go (default: here)")
+    add("--play", action="store_true", default=False, help="then play the level in a window, by keyboard")
 
     summary = "write a task file with a sequence of random tasks"
     add = commands.add("generate", "hicore_bench.cli.generate:write_random_tasks", summary)

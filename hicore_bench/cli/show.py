@@ -13,10 +13,14 @@ from hicore_bench.tasks.spec import TaskSpec
 MAX_PIXELS = 640
 
 
-def show_tasks(given: str, seed: int, out: Path) -> None:
+def show_tasks(given: str, seed: int, out: Path, play: bool) -> None:
     for number, task in enumerate(find_tasks(given)):
         print("\n" * bool(number), end="")
         _show(task, seed, out)
+        if play:
+            from hicore_bench.envs.keyboard import play_by_keyboard  # it loads pygame
+
+            play_by_keyboard(task, seed)
 
 
 def _show(task: TaskSpec, seed: int, out: Path) -> None:
