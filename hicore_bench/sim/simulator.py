@@ -1,6 +1,7 @@
 """A batch of running episodes. It stands between Python's values and the kernels, which check no bounds."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -54,17 +55,12 @@ class Simulator:
         shaped = route_doors(task) if reward == "shaped" else ()
         self._shaped_colours = sum(1 << COLOURS.index(colour) for colour in shaped)
         self.streams = np.zeros(count, np.uint64)  # where each env is in its stream of levels
-        self._states: np.ndarray | None = None
+        self.started = False
 
-    @property
-    def started(self) -> bool:
-        return self._states is not None
-
-    @property
+    @cached_property
     def states(self) -> np.ndarray:
-        if self._states is None:
-            raise ResetNeeded("Call reset() before using the env.")
-        return self._states
+        """The first reset puts the array in this method's place, so a step pays for no check."""
+        raise ResetNeeded("Call reset() before using the env.")
 
     def set_max_steps(self, envs: int | slice, max_steps: int) -> None:
         self._require_unlocked("max_steps")
@@ -86,12 +82,12 @@ class Simulator:
 
     def reset(self, envs: np.ndarray, levels: np.ndarray | None) -> None:
         """Start these envs on their streams' next levels, or on `levels`, which has one for every env."""
-        if self._states is None:
-            self._states = np.empty((len(self.streams), st.STATE_SIZE), np.int32)
+        if not self.started:
+            self.states, self.started = np.empty((len(self.streams), st.STATE_SIZE), np.int32), True
         if levels is None:
             self.restart(envs)
         else:
-            self.world.start(self._states, envs, levels[envs])
+            self.world.start(self.states, envs, levels[envs])
 
     def restart(self, envs: np.ndarray) -> None:
         """Move these envs on to the next level of their streams."""
