@@ -61,5 +61,8 @@ def start_services(settings: HiCoreSettings, device: str = "cpu") -> Iterator[Se
 
 
 def _version(folder: Path) -> str:
-    """It changes when the weights do, so that a cached reply never speaks for a retrained model."""
-    return f"{folder} {[file.stat().st_mtime_ns for file in sorted(folder.glob('*.safetensors'))]}"
+    """It changes with the model's weights, settings, tokenizer or template, so that no cached reply outlives them."""
+    decoding = 2  # raise it when the same files may give another reply
+    files = sorted(file for kind in ("safetensors", "json", "jinja") for file in folder.glob(f"*.{kind}"))
+    stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
+    return f"{folder} {stamps} decoding {decoding}"

@@ -14,7 +14,8 @@ Pair = tuple[np.float32, np.float32]
 
 
 def suits(weights: torch.Tensor) -> bool:
-    return weights.dtype == torch.bfloat16 and len(weights) % ROWS_AT_ONCE == weights.shape[1] % 2 == 0
+    is_in_whole_words = weights.is_contiguous() and weights.storage_offset() % 2 == weights.shape[1] % 2 == 0
+    return weights.dtype == torch.bfloat16 and is_in_whole_words and len(weights) % ROWS_AT_ONCE == 0
 
 
 def times(weights: torch.Tensor, evens: np.ndarray, odds: np.ndarray) -> torch.Tensor:

@@ -1,5 +1,6 @@
 """Model files from a folder, the local Hugging Face cache or the hub, in that order."""
 
+import os
 import sys
 from contextlib import suppress
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError
 from huggingface_hub.utils import disable_progress_bars
+from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 
 from hicore_bench.support.errors import HiCoreError
@@ -20,8 +22,18 @@ _UNWANTED = ["*/*"]
 _SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json")
 
 
+class _Index(BaseModel):
+    weight_map: dict[str, str]  # each weight's file
+
+
 def model_folder(name: str) -> Path:
-    folder = Path(name).resolve() if Path(name).is_dir() else _from_hub(name)
+    path = os.path.expanduser(name)  # a shell leaves the tilde in `local:~/folder` alone
+    if os.path.isdir(path):
+        folder = Path(path).resolve()
+    elif os.path.isabs(path) or os.path.isfile(path) or name.startswith(("~", ".")):
+        raise HiCoreError(f"{path} is not a folder. Name the folder with a model's config.json, or a hub model.")
+    else:
+        folder = _from_hub(name)
     if not _is_whole(folder):
         raise HiCoreError(f"The model {name} lacks a tokenizer or safetensors weights; other formats are not loaded.")
     try:
@@ -69,4 +81,4 @@ def _is_whole(folder: Path) -> bool:
 
 def _weight_files(folder: Path) -> set[str]:
     index = folder / "model.safetensors.index.json"
-    return set(read_json(index, dict)["weight_map"].values()) if index.exists() else {"model.safetensors"}
+    return set(read_json(index, _Index).weight_map.values()) if index.exists() else {"model.safetensors"}

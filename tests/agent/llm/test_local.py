@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
 from hicore_agent.llm import download
 from hicore_agent.llm.chat import Grammar, Message, Request
 from hicore_agent.llm.local import LocalModel
 from hicore_agent.llm.prefix_cache import PrefixCache
-from hicore_agent.llm.widening import WideningLinear
+from hicore_agent.llm.widening import widen
 from hicore_agent.planning import prompt
 from hicore_bench import HiCoreError, describe
 from tests.support import SMALL_MODEL, needs_gpu
@@ -65,14 +65,30 @@ def test_each_choice_is_the_one_that_stock_float32_transformers_makes(folder, mo
 def test_widened_layers_give_the_float32_product(tokens, dtype, shape):
     torch.manual_seed(0)
     linear, inputs = torch.nn.Linear(*shape[::-1], dtype=dtype), torch.randn(1, tokens, shape[1])
+    expected = torch.nn.functional.linear(inputs, linear.weight.float(), linear.bias.float())
     with ThreadPoolExecutor(2) as pool:
-        torch.testing.assert_close(WideningLinear(linear, pool)(inputs), linear.float()(inputs).detach())
+        widen(linear, pool)
+        torch.testing.assert_close(linear(inputs), expected)
+    assert linear.weight.stored.dtype == dtype
+
+
+def test_a_change_to_a_widened_weight_lasts():
+    linear = torch.nn.Linear(2, 4, bias=False, dtype=torch.bfloat16)
+    torch.nn.init.ones_(linear.weight)
+    with ThreadPoolExecutor(1) as pool:
+        widen(linear, pool)
+        linear.weight.div_(4)  # as RWKV does before its first pass
+        assert linear(torch.ones(2)).tolist() == [0.5] * 4
 
 
 @needs_gpu
 def test_the_gpu_gives_the_same_replies(folder, model):
     on_gpu = LocalModel(folder, "cuda")
     assert on_gpu.reply(REQUEST) == on_gpu.reply(REQUEST) == model.reply(REQUEST)
+
+
+def test_rounding_in_a_trained_model_does_not_cost_it_its_cache(model):
+    assert isinstance(model._reader._prefixes, PrefixCache)
 
 
 def test_sampling_follows_its_seed(model):
@@ -82,19 +98,19 @@ def test_sampling_follows_its_seed(model):
 
 
 def test_the_prefix_cache_keeps_the_start_of_recent_text_within_its_size():
-    prefixes = PrefixCache(max_bytes=3 * 2 * 16 * 2)  # three blocks
+    prefixes = PrefixCache(DynamicCache([(torch.zeros(1, 1, 1, 1),) * 2]), max_bytes=3 * 2 * 16 * 2)  # three blocks
 
     def remember(tokens):
-        cache, states = prefixes.recall([]), torch.tensor(tokens, dtype=torch.float32).reshape(1, 1, -1, 1)
-        cache.update(states, -states, 0)
-        prefixes.remember(tokens, cache)
+        reading, states = prefixes.recall([]), torch.tensor(tokens, dtype=torch.float32).reshape(1, 1, -1, 1)
+        reading.cache.update(states, -states, 0)
+        prefixes.remember(replace(reading, tokens=tokens))
 
     first, second = list(range(64)), [*range(16), *range(100, 116)]
     remember(first)
-    assert prefixes.recall([*first, 0]).get_seq_length() == 48
+    assert prefixes.recall([*first, 0]).tokens == first[:48]
     remember(second)
-    assert prefixes.recall([*first, 0]).get_seq_length() == 32
-    (layer,) = prefixes.recall([*second, 0]).layers
+    assert prefixes.recall([*first, 0]).tokens == first[:32]
+    (layer,) = prefixes.recall([*second, 0]).cache.layers
     assert layer.keys.ravel().tolist() == (-layer.values).ravel().tolist() == second
 
 
