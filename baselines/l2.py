@@ -1,5 +1,7 @@
 """Fine-tuning with L2 regularisation."""
 
+from typing import ClassVar
+
 import torch
 from pydantic import Field
 
@@ -11,6 +13,8 @@ from hicore_bench.protocol.task import Task
 
 class L2Settings(PPOSettings):
     l2_coef: float = Field(1e-3, ge=0)
+
+    EARLIER_DEFAULTS: ClassVar = {"l2_coef": 1e-3}
 
 
 class L2(PPOAgent):

@@ -1,5 +1,7 @@
 """PackNet (Mallya and Lazebnik, 2018), as Continual World applies it."""
 
+from typing import ClassVar
+
 import numpy as np
 import torch
 from gymnasium.vector import VectorEnv
@@ -14,6 +16,8 @@ FREE = -1
 
 class PackNetSettings(PPOSettings):
     retrain_share: float = Field(0.4, ge=0, lt=1)
+
+    EARLIER_DEFAULTS: ClassVar = {"retrain_share": 0.4}
 
 
 class PackNet(PPOAgent):

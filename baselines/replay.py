@@ -1,6 +1,6 @@
 """Rehearsal with policy and value cloning, as in CLEAR (Rolnick et al., 2019)."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from pydantic import Field
@@ -17,6 +17,13 @@ class ReplaySettings(PPOSettings):
     value_cloning_share: float = Field(0.5, ge=0)
     states_per_task: int = Field(8192, ge=1)
     replay_batch_size: int = Field(128, ge=1)
+
+    EARLIER_DEFAULTS: ClassVar = {
+        "cloning_coef": 0.3,
+        "value_cloning_share": 0.5,
+        "states_per_task": 8192,
+        "replay_batch_size": 128,
+    }
 
 
 class Replay(PPOAgent):

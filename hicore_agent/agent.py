@@ -14,8 +14,9 @@ from hicore_agent.memory import journal, journal_files
 from hicore_agent.memory.library import NetworkShape, StoredNetwork, find_library, read_library
 from hicore_agent.planning.controls import CONTROLS, ORACLE
 from hicore_agent.planning.feedback import Feedback
-from hicore_agent.services import Services, remote_planner, start_services
+from hicore_agent.services import Services, memory_needed, start_services
 from hicore_agent.settings import HiCoreSettings
+from hicore_agent.sources import sources_of
 from hicore_agent.training.rewards import GoalRewards
 from hicore_bench.learner.agent import PPOAgent
 from hicore_bench.learner.device import torch_device
@@ -39,6 +40,7 @@ class HiCoreAgent(PPOAgent):
     uses_library: ClassVar[bool] = True
     uses_feedback: ClassVar[bool] = True
     stores_networks: ClassVar[bool] = False
+    _restored = PPOAgent._restored | {"planner", "library", "journal", "_training"}
 
     def __init__(self, seed: int, services: Services | None = None, **settings: Any) -> None:
         super().__init__(seed, **settings)
@@ -63,8 +65,6 @@ class HiCoreAgent(PPOAgent):
                 raise missing_extra(f"The agent {config.agent}", package, "agents")
         if settings.llm in CONTROLS:
             profile = replace(profile, control=f"{settings.llm} plans, no language model")
-        elif settings.llm.startswith("openai:"):
-            remote_planner(settings)  # it checks the key and the address, and sends nothing
         for task in config.tasks if settings.llm == ORACLE else ():
             route_doors(task)  # a task that no route fits stops the run before any training
         if settings.library and not cls.uses_library:
@@ -72,11 +72,16 @@ class HiCoreAgent(PPOAgent):
         for seed in seeds if settings.library else ():
             cls._check_networks(settings, read_library(find_library(Path(settings.library), seed))[2])
         inputs = {"library": Path(settings.library).expanduser()} if settings.library else {}
-        return replace(profile, inputs=inputs)
+        return replace(profile, inputs=inputs, sources=sources_of(settings, seeds))
 
     @classmethod
     def _check_networks(cls, settings: Any, networks: dict[str, StoredNetwork]) -> None:
         """Those of the library that a seed starts from. Any will do: one that doesn't fit a task is passed over."""
+
+    @classmethod
+    def memory_needed(cls, config: RunConfig) -> int:
+        settings: Any = cls.Settings.read(config.settings)
+        return memory_needed(settings)
 
     @classmethod
     @contextmanager

@@ -7,9 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from rich import box
 from rich.progress import track
-from rich.table import Table
 from scipy.stats import binomtest
 
 from hicore_agent.memory.library import Library
@@ -21,8 +19,8 @@ from hicore_agent.settings import HiCoreSettings
 from hicore_agent.trials import Verdict, draw_task, try_planner
 from hicore_bench.cli.arguments import Parser, report_errors
 from hicore_bench.learner.device import torch_device
-from hicore_bench.running.display import plain_console
-from hicore_bench.storage.versions import versions
+from hicore_bench.provenance.versions import versions
+from hicore_bench.running.display import plain_console, print_table
 from hicore_bench.support.errors import HiCoreError, whole_number
 from hicore_bench.support.files import write_json
 
@@ -88,7 +86,7 @@ def _share(outcomes: list[bool]) -> dict[str, Any]:
     return {"solved": sum(outcomes), "of": len(outcomes), "low": low, "high": high}
 
 
-def _print_table(title: str, summaries: list[dict[str, Any]]) -> None:
+def _print_summaries(title: str, summaries: list[dict[str, Any]]) -> None:
     def cell(name: str, value: Any) -> str:
         if isinstance(value, bool):
             return "yes" if value else "no"
@@ -96,10 +94,9 @@ def _print_table(title: str, summaries: list[dict[str, Any]]) -> None:
             return f"{value['solved'] / value['of']:.0%} ({value['low']:.0%}-{value['high']:.0%})"
         return f"{value['solved']}/{value['of']}"
 
-    table = Table(*summaries[0], box=box.SIMPLE_HEAD)
-    for row in summaries:
-        table.add_row(*(cell(name, value) for name, value in row.items()))
-    plain_console().print(title, table, "Shares of plans that solve their task, with 95% Wilson intervals.", sep="\n")
+    print(title)
+    print_table([list(summaries[0]), *([cell(name, value) for name, value in row.items()] for row in summaries)], 2)
+    print("Shares of plans that solve their task, with 95% Wilson intervals.")
 
 
 @report_errors
@@ -122,9 +119,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     is_control = options["llm"] in (*CONTROLS, RANDOM_CHOICES)
     summaries = list(map(summary, groups))
     label = " (control: no language model)" if is_control else ""
-    _print_table(f"{options['llm']}{label} on the {options['split']} seeds", summaries)
+    _print_summaries(f"{options['llm']}{label} on the {options['split']} seeds", summaries)
     if out:
-        about = {"format": 1, **options, "control": is_control, "versions": versions(ModelPlanner)}
+        about = {"format": 1, **options, "control": is_control, "versions": versions(options["device"])}
         write_json(out, about | {"summary": summaries, "groups": groups})
     return 0
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hicore_agent.llm.cache import ReplyCache
 from hicore_agent.llm.download import model_folder
@@ -13,6 +14,9 @@ from hicore_agent.planning.plan import Planner
 from hicore_agent.planning.planner import ModelPlanner
 from hicore_agent.settings import HiCoreSettings
 from hicore_bench.support.processes import Host, Hosted
+
+if TYPE_CHECKING:
+    from hicore_agent.llm.remote import RemoteModel
 
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -32,14 +36,21 @@ class Services:
             return CONTROLS[settings.llm]
         if self.local_model is not None:
             return ModelPlanner(self.local_model, ReplyCache(self.local_version))
-        return remote_planner(settings)
+        model = remote_model(settings)
+        return ModelPlanner(model, ReplyCache(f"{settings.llm} at {model.server}"))
 
 
-def remote_planner(settings: HiCoreSettings) -> Planner:
+def remote_model(settings: HiCoreSettings) -> "RemoteModel":
     from hicore_agent.llm.remote import RemoteModel  # the client takes a second to import
 
-    model = RemoteModel(settings.llm.removeprefix("openai:"))
-    return ModelPlanner(model, ReplyCache(f"{settings.llm} at {model.server}"))
+    return RemoteModel(settings.llm.removeprefix("openai:"))
+
+
+def memory_needed(settings: HiCoreSettings) -> int:
+    """In bytes, for a seed with services of its own: the processes with torch, and a local model's weights."""
+    kind, _, name = settings.llm.partition(":")
+    weights = sum(file.stat().st_size for file in model_folder(name).glob("*.safetensors")) if kind == "local" else 0
+    return int(1.2e9 + 1.25 * weights)
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """The Hi-Core agents' settings: PPO's, and these."""
 
+from typing import ClassVar
+
 from pydantic import Field, field_validator
 
 from hicore_agent.planning.controls import CONTROLS
@@ -17,6 +19,15 @@ class HiCoreSettings(PPOSettings):
     max_replans: int = Field(2, ge=0)
     trial_share: float = Field(0.03, gt=0, le=0.25)
     library: str | None = None
+
+    EARLIER_DEFAULTS: ClassVar = {
+        "llm": "local:HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        "top_k": 4,
+        "threshold": 0.8,
+        "patience": 3,
+        "max_replans": 2,
+        "trial_share": 0.03,
+    }
 
     @field_validator("llm")
     @classmethod

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from pydantic import Field
@@ -30,6 +30,8 @@ class SkillsSettings(ConsolidationSettings, HiCoreSettings):
     top_k: int = Field(1, ge=1, le=100)  # a local model takes longer to read four plans than to write one
     freeze_after: int | None = Field(None, ge=0)
 
+    EARLIER_DEFAULTS: ClassVar = {"learning_rate": 2e-3, "top_k": 1}
+
 
 class HiCoreSkills(HiCoreAgent, Consolidating):
     """One network for all tasks, led through the plan: its input points at the active goal's object."""
@@ -37,6 +39,7 @@ class HiCoreSkills(HiCoreAgent, Consolidating):
     Settings = SkillsSettings
     settings: SkillsSettings
     keeps_network = True
+    _restored = HiCoreAgent._restored | {"_previews"}
 
     def __init__(self, seed: int, **settings: Any) -> None:
         super().__init__(seed, **settings)

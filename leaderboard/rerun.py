@@ -4,10 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from hicore_bench.protocol.description import describe_run
-from hicore_bench.running.agents import agent_name, code_digest, load_agent, registered_agents
+from hicore_bench.protocol.provenance import Provenance
+from hicore_bench.provenance.importing import Imports
+from hicore_bench.provenance.program import identified
+from hicore_bench.running.agents import agent_name, code_digest, load_agent, project_of, registered_agents
 from hicore_bench.running.runner import run
 from hicore_bench.storage.folder import RESULTS_FILE
-from hicore_bench.storage.results import read_results
+from hicore_bench.storage.results import Results, read_results
 from hicore_bench.support.errors import HiCoreError
 from leaderboard.tiers import grant
 from leaderboard.verification import verified_entry
@@ -22,7 +25,7 @@ def rerun(entry_folder: Path, agent: str | None, llm: str | None, out: Path | No
             f"The agent {config.agent!r} is the author's code. Get it, read it, and name it with --agent."
         )
     agent = agent or config.agent
-    if (agent_name(agent), code_digest(agent, load_agent(agent))) != (config.agent, config.agent_code):
+    if not _made(agent, entry.results):
         raise HiCoreError(f"{agent} is not the code that made this entry, whose agent is {config.agent!r}.")
     if (used := describe_run(config).language_model) not in (None, llm):
         raise HiCoreError(f"The entry's model is {used!r}. To download or call it, give the same with --llm.")
@@ -30,3 +33,14 @@ def rerun(entry_folder: Path, agent: str | None, llm: str | None, out: Path | No
     same = {name: getattr(config, name) for name in ("sequence", "steps", "obs", "reward", "settings", "zero_shot")}
     run(agent, out=out, **same, **options)
     print(f"{entry.name} is reproduced. Commit {grant(entry, read_results(out / RESULTS_FILE))}.")
+
+
+def _made(agent: str, results: Results) -> bool:
+    """Values and servers are left out, since a rerun has its own; their effect shows in its scores."""
+    with Imports(project_of(agent)).watched() as imports:
+        agent_class = load_agent(agent)
+        if (agent_name(agent), code_digest(agent, agent_class)) != (results.config.agent, results.config.agent_code):
+            return False
+        with identified(agent_class, imports) as program:
+            claimed, found = results.runs[0].provenance, Provenance(program.provenance.files)
+            return not (claimed and Provenance(claimed.files).conflicts(found))

@@ -32,7 +32,7 @@ class Standing:
         results = self.entry.results
         if control := self.run.description.control or results.control:
             return f"control: {control}"
-        if self.entry.about.own_simulator:
+        if self.entry.about.own_simulator or any(seed.uncounted_steps for seed in results.runs):
             return "own simulator"
         return None if all(any(seed.env_steps) for seed in results.runs) else "scripted"
 

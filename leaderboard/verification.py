@@ -1,12 +1,14 @@
 """An entry's claims, held to the protocol and to a replay of its episodes. Nothing from the entry is run."""
 
 from functools import cache
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from hicore_bench.protocol.agent import Profile
 from hicore_bench.protocol.config import OFFICIAL_SEEDS
 from hicore_bench.protocol.evaluation import Evaluator
+from hicore_bench.protocol.provenance import Provenance
 from hicore_bench.protocol.reference import Reference
 from hicore_bench.storage.folder import RESULTS_FILE
 from hicore_bench.storage.results import SeedResult
@@ -36,7 +38,9 @@ def _recomputed(entry: Entry) -> dict[str, Any]:
     areas = {seed.seed: seed.reference_areas for seed in results.runs if seed.reference_areas}
     reference = Reference(results.config, areas) if areas else None
     profile = Profile(results.config.settings, results.control)
-    recomputed = build_results(results.config, profile, results.versions, list(results.runs), reference)
+    recomputed = build_results(
+        results.config, profile, results.versions, list(results.runs), reference, results.reference_paired is not False
+    )
     return recomputed | {"reference": results.reference if areas else None}
 
 
@@ -50,6 +54,12 @@ def _check_protocol(entry: Entry, unofficial_because: list[str]) -> None:
         raise HiCoreError("a setting's name starts with a dash, so in a command it would be a flag.")
     if len(entry.episodes) != len(seeds):
         raise HiCoreError(f"it has the episodes of {len(entry.episodes)} seeds, not {len(seeds)}.")
+    sources = {seed.versions.get("source") for seed in results.runs}
+    if len(sources) > 1 or any(" + " in str(source) for source in sources):
+        raise HiCoreError("its seeds ran with different versions of the source. Run all five with one, in a new --out.")
+    for first, second in combinations([seed.provenance or Provenance() for seed in results.runs], 2):
+        if conflicts := first.conflicts(second):
+            raise HiCoreError(f"its seeds are of different programs: {'; '.join(conflicts)}.")
     for seed in results.runs:
         if not all(0 <= steps <= results.config.steps for steps in seed.env_steps):
             raise HiCoreError(f"seed {seed.seed} took steps outside the budget.")

@@ -59,12 +59,12 @@ class Wanderer:
 
 
 class Saving(Wanderer):
-    interrupt_at, trained = None, ()
-
     def learn(self, task):
-        Saving.trained += (task.index,)
+        with Path("trained").open("a") as diary:
+            diary.write(str(task.index))
         super().learn(task)
-        if task.index == Saving.interrupt_at:
+        if Path(f"interrupt-at-{task.index}").exists():
+            Path(f"interrupt-at-{task.index}").unlink()
             raise KeyboardInterrupt
 
     def save(self, folder):

@@ -14,8 +14,8 @@ from tests.support import ROOT
 
 # Each package's folders and modules. One may import only those before it.
 LAYERS = {
-    "hicore_bench": "support tasks sim envs protocol storage running learner report __init__ cli evaluate",
-    "hicore_agent": "__init__ llm planning training settings memory description services agent variants skills "
+    "hicore_bench": "support tasks sim envs protocol provenance storage running learner report __init__ cli evaluate",
+    "hicore_agent": "__init__ llm planning training settings memory description services sources agent variants skills "
     "trials benchmark study reproduce commands",
     "baselines": "__init__ scripted sg ft l2 ewc replay packnet",
     "leaderboard": "__init__ entry verification tiers standings submit verify rerun site commands",

@@ -1,8 +1,10 @@
 name: Entries
 
+# With this trigger, GitHub runs the base branch's copy of this file, so a pull request can't drop a check.
+# For the same reason, nothing from the pull request may be installed or run here: it is only read, as data.
 on:
-  pull_request:
-    paths: ["leaderboard/entries/**", "leaderboard/reproduced/**"]
+  pull_request_target:
+    paths: ["leaderboard/entries/**", "leaderboard/reproduced", "leaderboard/reproduced/**"]
 
 permissions:
   contents: read
@@ -11,23 +13,20 @@ jobs:
   verify:
     runs-on: ubuntu-latest
     timeout-minutes: 15
+    env:
+      PROPOSED: ${{ github.event.pull_request.head.sha }}
     steps:
-      # The verifier comes from the base branch, and only data from the pull request.
       - uses: actions/checkout@v4
         with:
           ref: ${{ github.base_ref }}
-          path: base
-      - uses: actions/checkout@v4
-        with:
-          path: proposed
-          persist-credentials: false
+          fetch-depth: 0
+      - run: git fetch --no-tags origin "$PROPOSED"
       - name: Only maintainers grant tiers
         if: github.event.pull_request.head.repo.full_name != github.repository
-        run: |
-          mkdir -p base/leaderboard/reproduced proposed/leaderboard/reproduced
-          diff --recursive --new-file --no-dereference --brief base/leaderboard/reproduced proposed/leaderboard/reproduced
+        run: git diff --exit-code --stat "HEAD...$PROPOSED" -- leaderboard/reproduced
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: pip install --constraint base/constraints.txt ./base
-      - run: hicore verify proposed/leaderboard/entries
+      - run: pip install --constraint constraints.txt .
+      - run: git worktree add --detach "$RUNNER_TEMP/proposed" "$PROPOSED"
+      - run: hicore verify "$RUNNER_TEMP/proposed/leaderboard/entries"

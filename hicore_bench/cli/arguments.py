@@ -57,7 +57,7 @@ def path(text: str) -> Path:
 
 
 def add_size_flags(add: AddFlag) -> None:
-    add("--seeds", type=int, nargs="+", metavar="SEED", help="default: 0 1 2 3 4")
+    add("--seeds", type=int, nargs="+", action="extend", metavar="SEED", help="default: 0 1 2 3 4")
     add("--steps", type=count, metavar="N", help="steps a task (default: 5,000,000; long20: 1,000,000)")
 
 

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from hicore_bench.running.agents import registered_agents
+from hicore_bench.support.packages import OWN_FOLDERS, is_own_entry
 from hicore_bench.tasks.catalogue import SEQUENCES, TASKS
 
 
@@ -34,8 +35,12 @@ def _print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def _summary(entry: EntryPoint) -> str:
     """The first line of the class's docstring. Read, not imported: that takes seconds, and may need an extra."""
-    spec = find_spec(entry.module)
-    source = Path(spec.origin).read_bytes() if spec and spec.origin and spec.origin.endswith(".py") else b""
+    if is_own_entry(entry):
+        package, *inner = entry.module.split(".")
+        origin = f"{OWN_FOLDERS[package].joinpath(*inner)}.py"
+    else:
+        origin = getattr(find_spec(entry.module), "origin", None) or ""
+    source = Path(origin).read_bytes() if origin.endswith(".py") else b""
     docstrings = [
         get_docstring(node) for node in parse(source).body if isinstance(node, ClassDef) and node.name == entry.attr
     ]

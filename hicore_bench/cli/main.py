@@ -10,6 +10,7 @@ from typing import Any
 import hicore_bench
 from hicore_bench.cli.arguments import Commands, Parser, add_run_place_flags, add_size_flags, path, report_errors
 from hicore_bench.cli.values import setting
+from hicore_bench.support.packages import load_entry
 
 
 def _parser(first_word: str) -> Parser:
@@ -20,7 +21,7 @@ def _parser(first_word: str) -> Parser:
     # Only if they are needed: under `python -m`, a user's own leaderboard.py would hide the package.
     if first_word not in commands:
         for entry in entry_points(group="hicore_bench.commands"):
-            entry.load()(commands)
+            load_entry(entry)(commands)
     return parser
 
 

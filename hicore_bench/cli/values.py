@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -11,9 +12,10 @@ def setting(text: str) -> tuple[str, Any]:
     if not (name and equals):
         raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
     # Python's spellings too: as text, "False" would be true.
-    python_words = {"True": True, "False": False, "None": None}
-    for read in (json.loads, float, python_words.__getitem__):
-        with suppress(ValueError, KeyError):
+    if value.lower() in ("true", "false") or value == "None":
+        return name, {"true": True, "false": False}.get(value.lower())
+    for read in (json.loads, int, float):
+        with suppress(ValueError):
             return name, read(value)
     return name, value
 
@@ -25,6 +27,8 @@ def as_typed(value: Any) -> str:
 
 def count(text: str) -> int:
     """A whole number, also as 5e6 or 5,000,000."""
+    if re.fullmatch(r"\d+\.000", text) or ("," in text and not re.fullmatch(r"\d{1,3}(,\d{3})+", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} could mean two numbers. Write it as 5000, 5,000 or 5e3")
     with suppress(ValueError):
         if (number := float(text.replace(",", ""))).is_integer():
             return int(number)

@@ -32,6 +32,7 @@ class PPOAgent(Hooks):
     Settings: ClassVar[type[PPOSettings]] = PPOSettings
     keeps_network: ClassVar[bool] = True  # otherwise each task starts a fresh one
     obs = "features"
+    _restored: ClassVar = frozenset({"seed", "settings", "memory", "_learner"})  # by the constructor and `load`
 
     def __init__(self, seed: int, **settings: Any) -> None:
         self.seed = seed
@@ -48,7 +49,7 @@ class PPOAgent(Hooks):
                 f"{config.agent} keeps one network, so it can't cross the observation shapes of {config.sequence} "
                 f"({' and '.join(map(str, shapes))}). With --obs features they are the same."
             )
-        return Profile(settings.model_dump(mode="json"))
+        return Profile(settings.model_dump(mode="json"), earlier_defaults=cls.Settings.earlier_defaults())
 
     @property
     def learner(self) -> Learner:
@@ -107,8 +108,12 @@ class PPOAgent(Hooks):
     @property
     def resumable(self) -> bool:
         """False once a subclass keeps state that `load` wouldn't bring back. Its seeds then restart whole."""
-        has_own_load = type(self).load is not PPOAgent.load
-        return has_own_load or vars(self).keys() <= {"seed", "settings", "memory", "_learner"}
+        classes = type(self).__mro__
+        place = next(place for place, cls in enumerate(classes) if "load" in vars(cls))
+        if "_restored" not in vars(classes[place]):  # the subclass has a `load` of its own
+            return True
+        members = (member for cls in classes[:place] for name, member in vars(cls).items() if name[:2] != "__")
+        return vars(self).keys() <= self._restored and not any(isinstance(one, list | dict | set) for one in members)
 
     def save(self, folder: Path) -> None:
         tensors = {"weights": self.network.weights, "observation_shape": torch.tensor(self.learner.shape)}

@@ -14,6 +14,8 @@ class ConsolidationSettings(PPOSettings):
     ewc_coef: float = Field(1.0, ge=0)
     fisher_states: int = Field(512, ge=1)
 
+    EARLIER_DEFAULTS: ClassVar = {"ewc_coef": 1.0, "fisher_states": 512}
+
 
 class Consolidating(PPOAgent):
     """After `consolidate`, each weight is held back by how much the policies so far depend on it."""

@@ -1,7 +1,8 @@
 """The hyperparameters that all reference agents share. `--set` changes them."""
 
+import inspect
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -28,6 +29,32 @@ class PPOSettings(BaseModel):
     vf_coef: float = Field(0.5, ge=0)
     max_grad_norm: float = Field(0.5, gt=0)
 
+    # Those of version 0.3, whose folders don't say which settings were given. For a setting that is added later,
+    # this has the value that keeps the behaviour from before it.
+    EARLIER_DEFAULTS: ClassVar[dict[str, Any]] = {
+        "width": 64,
+        "n_envs": 256,
+        "n_steps": 64,
+        "batch_size": 1024,
+        "n_epochs": 2,
+        "learning_rate": 4e-3,
+        "gamma": 0.98,
+        "gae_lambda": 0.9,
+        "clip_range": 0.2,
+        "ent_coef": 0.04,
+        "vf_coef": 0.5,
+        "max_grad_norm": 0.5,
+    }
+
+    @classmethod
+    def earlier_defaults(cls) -> dict[str, Any]:
+        """For each setting, as the class that declares it has it."""
+        found: dict[str, Any] = {}
+        for base in reversed(cls.__mro__):
+            found = {name: value for name, value in found.items() if name not in inspect.get_annotations(base)}
+            found |= vars(base).get("EARLIER_DEFAULTS", {})
+        return found
+
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> Self:
         for name in given:
@@ -39,5 +66,8 @@ class PPOSettings(BaseModel):
             first = error.errors()[0]
             reason = first.get("ctx", {}).get("error") or f"{first['msg']}."
             raise HiCoreError(f"Bad setting {first['loc'][0]}={first['input']!r}: {reason}") from None
+        for name, value in given.items():
+            if isinstance(value, bool) and not isinstance(getattr(settings, name), bool):  # it would pass as 1 or 0
+                raise HiCoreError(f"Bad setting {name}={value}: it takes a number.")
         whole_number("n_envs times n_steps", settings.n_envs * settings.n_steps, 1, MAX_ROLLOUT)
         return settings

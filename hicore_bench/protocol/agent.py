@@ -16,3 +16,5 @@ class Profile:
     control: str | None = None
     unofficial_because: str | None = None
     inputs: dict[str, Path] = field(default_factory=dict)  # folders that it reads, by the setting that names each
+    sources: dict[str, str] = field(default_factory=dict)  # what its settings don't show, such as a model's server
+    earlier_defaults: dict[str, Any] = field(default_factory=dict)  # what runs had that don't say what they were given

@@ -26,6 +26,10 @@ def check_device_name(name: str) -> None:
         raise unknown("device", name, ["cpu", "cuda", "cuda:N"])
 
 
+def flag_of(setting: str) -> str:
+    return f"--set {setting}"
+
+
 @dataclass(frozen=True)
 class RunConfig:
     """All that a seed's result depends on, but for the seed. A run folder holds seeds of one config."""
@@ -68,18 +72,25 @@ class RunConfig:
     def observation_spaces(self) -> list[Space]:
         return [make_observer(self.obs, World(task)).space() for task in self.tasks]
 
-    def default_folder(self, seeds: list[int], source: str) -> Path:
-        """Different for every config, set of seeds and version of the source, so it holds no other run's work."""
-        identity = json.dumps([asdict(self), sorted(seeds), source], sort_keys=True)
+    @property
+    def folder_prefix(self) -> str:
+        return sub(r"[^\w-]+", "-", f"{self.agent}-{self.sequence}-{self.reward}")
+
+    def default_folder(self, seeds: list[int], program: object) -> Path:
+        """Different for every config, set of seeds and program, so it holds no other run's work."""
+        identity = json.dumps([asdict(self), sorted(seeds), program], sort_keys=True)
         digest = hashlib.sha256(identity.encode()).hexdigest()[:6]
-        return Path("runs", sub(r"[^\w-]+", "-", f"{self.agent}-{self.sequence}-{self.reward}-{digest}"))
+        return Path("runs", f"{self.folder_prefix}-{digest}")
+
+    def by_flag(self) -> dict[str, Any]:
+        """As JSON gives it back, with each of the agent's settings as an entry of its own."""
+        fields = asdict(self)
+        settings = {flag_of(name): value for name, value in fields.pop("settings").items()}
+        return json.loads(json.dumps(fields | settings))
 
     def differences(self, other: "RunConfig") -> list[str]:
         """Each as `name: this value, not the other's`."""
-        mine, theirs = (
-            json.loads(json.dumps(asdict(config) | {f"--set {k}": v for k, v in config.settings.items()}))
-            for config in (self, other)
-        )
-        names = [name for name in mine | theirs if name != "settings" and mine.get(name) != theirs.get(name)]
+        mine, theirs = self.by_flag(), other.by_flag()
+        names = [name for name in mine | theirs if mine.get(name) != theirs.get(name)]
         changes = {"agent_code": "the agent's code has changed", "own_tasks": "the tasks have changed"}
         return [changes.get(name, f"{name} {mine.get(name)}, not {theirs.get(name)}") for name in names]

@@ -22,13 +22,19 @@ class Outcome(NamedTuple):
     episodes: Sequence[str] = ()  # for each level, its actions as digits if they reached the target, else ""
 
 
+class _EvaluationEnv(HiCoreVectorEnv):
+    def __init__(self, task: TaskSpec, count: int, obs: str) -> None:
+        super().__init__(task, count, obs)
+        self._simulator.locked = True
+
+
 class Evaluator:
     """Plays one episode on each level, all started together, so short episodes can't count more often."""
 
     def __init__(self, task: TaskSpec, obs: str, levels: range = EVALUATION_LEVELS) -> None:
-        self._task = task
+        self._task, self.num_levels = task, len(levels)
         self._options = {"level": list(levels)}
-        self._env = HiCoreVectorEnv(task, len(levels), obs)
+        self._env = _EvaluationEnv(task, len(levels), obs)
         grids, _ = HiCoreVectorEnv(task, len(levels)).reset(options=self._options)
         self._best_returns = np.array([target_reward(len(solve(grid)), task.max_steps) for grid in grids])
 

@@ -60,3 +60,15 @@ def interval(values: Sequence[float]) -> Interval:
         return {"mean": mean, "low": None, "high": None}
     half = float(stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(len(values)))
     return {"mean": mean, "low": mean - half, "high": mean + half}
+
+
+def interval_of_difference(first: Sequence[float], second: Sequence[float]) -> Interval:
+    """The difference of two unpaired samples' means, with Welch's 95% interval."""
+    mean = float(np.mean(first) - np.mean(second))
+    if min(len(first), len(second)) < 2:
+        return {"mean": mean, "low": None, "high": None}
+    sizes = np.array([len(first), len(second)])
+    variances = np.array([np.var(first, ddof=1), np.var(second, ddof=1)]) / sizes
+    freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum() if variances.sum() > 1e-30 else 1
+    half = float(stdtrit(freedom, 0.975) * np.sqrt(variances.sum()))
+    return {"mean": mean, "low": mean - half, "high": mean + half}

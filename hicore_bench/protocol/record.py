@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from hicore_bench.protocol.provenance import Provenance
+
 CURVE_POINTS = 20
 
 Row = list[float | None]
@@ -23,6 +25,8 @@ class SeedRecord:
     evaluation_seconds: float = 0.0
     stats: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
+    provenance: Provenance | None = None  # version 0.3 kept none
+    uncounted_steps: bool = False  # the agent stepped a simulator of its own
 
     @property
     def tasks_done(self) -> int:

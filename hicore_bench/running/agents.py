@@ -1,4 +1,4 @@
-"""How `--agent` finds a class, and what the harness asks of it before a run."""
+"""How `--agent` finds a class."""
 
 import hashlib
 import importlib
@@ -7,13 +7,16 @@ import inspect
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib.machinery import SourceFileLoader
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from hicore_bench.support.errors import HiCoreError, missing_extra, unknown, unknown_setting
+from hicore_bench.provenance.importing import FreshLoader
+from hicore_bench.provenance.project import Project, file_of
+from hicore_bench.provenance.sources import module_files
+from hicore_bench.support.errors import HiCoreError, missing_extra, unknown
+from hicore_bench.support.packages import is_own_entry, is_own_file, load_entry
 
 _AGENTS_EXTRA = {
     "faiss",
@@ -27,17 +30,32 @@ _AGENTS_EXTRA = {
 
 
 def registered_agents() -> dict[str, EntryPoint]:
-    return {entry.name: entry for entry in entry_points(group="hicore_bench.agents")}
+    """A built-in name is always ours."""
+    return {entry.name: entry for entry in sorted(entry_points(group="hicore_bench.agents"), key=is_own_entry)}
 
 
 def is_built_in(name: str) -> bool:
-    """Only of these do we know the settings, the memory that they need, and that they keep no global state."""
+    """Only of these do we know the memory that they need, and that they keep no global state."""
     entry = registered_agents().get(name)
-    return bool(entry and entry.dist and entry.dist.name == "hicore-bench")
+    return bool(entry and is_own_entry(entry))
+
+
+def project_of(spec: str | type) -> Project:
+    if not isinstance(spec, str):
+        package = str(getattr(spec, "__module__", "")).partition(".")[0]
+        file = file_of(sys.modules.get(package))
+        return Project.at(file.parents[file.name == "__init__.py"] if file else Path.cwd(), package)
+    where, colon, _ = spec.rpartition(":")
+    if not colon:
+        entry = registered_agents().get(spec)
+        return Project.at(Path.cwd(), entry.module.partition(".")[0] if entry else None)
+    if where.lower().endswith(".py"):  # as running the file would
+        return Project.at(Path(where).expanduser().resolve().parent, home_first=True)
+    return Project.at(Path.cwd(), where.partition(".")[0], home_first=True)  # as `python -m` does
 
 
 def load_agent(spec: str | type) -> type:
-    """From a class, a registered name, `module:Class` or `file.py:Class`."""
+    """From a class, a registered name, `module:Class` or `file.py:Class`. The last two need their project watched."""
     if isinstance(spec, str):
         with _naming_the_extra(spec):
             agent = _find(spec)
@@ -53,14 +71,16 @@ def load_agent(spec: str | type) -> type:
 
 def agent_name(spec: str | type) -> str:
     """The name in the results, which is the same from every folder."""
-    if isinstance(spec, type):
-        target = f"{spec.__module__}:{spec.__qualname__}"
-        return next((name for name, entry in registered_agents().items() if entry.value == target), target)
-    return Path(spec).name
+    if isinstance(spec, str):
+        return Path(spec).name
+    target, file = f"{spec.__module__}:{spec.__qualname__}", file_of(sys.modules.get(spec.__module__))
+    is_ours = bool(file and is_own_file(file))
+    namesakes = (entry for entry in registered_agents().values() if entry.value == target)
+    return next((entry.name for entry in namesakes if is_own_entry(entry) == is_ours), target)
 
 
 def code_digest(spec: str | type, agent: type) -> str | None:
-    """Of a user's agent, so that an edited one never resumes from, or shows, the old one's results."""
+    """Of a user's agent's own file. It is all that a run or an entry of version 0.3 knows of the code."""
     if agent_name(spec) in registered_agents():
         return None
     with suppress(OSError, TypeError, KeyError):
@@ -72,17 +92,6 @@ def code_digest(spec: str | type, agent: type) -> str | None:
     return hashlib.sha256(repr([constants, [(c.co_code, c.co_names) for c in methods]]).encode()).hexdigest()[:16]
 
 
-def check_settings(agent: type, settings: dict[str, Any]) -> None:
-    signature = inspect.signature(agent)
-    try:
-        signature.bind(0, **settings)
-    except TypeError as error:
-        accepted = list(signature.parameters)[1:]
-        if strangers := [name for name in settings if name not in accepted]:
-            raise unknown_setting(strangers[0], accepted) from None
-        raise HiCoreError(f"Can't call {agent.__name__}(seed, **settings): {error}.") from None
-
-
 def _find(spec: str) -> Any:
     where, colon, class_name = spec.rpartition(":")
     if not colon:
@@ -91,7 +100,7 @@ def _find(spec: str) -> Any:
             raise HiCoreError(f"Name the class too, as in {spec}:MyAgent.")
         if spec not in registered:
             raise unknown("agent", spec, registered)
-        return registered[spec].load()
+        return load_entry(registered[spec])
     module = _import_file(Path(where).expanduser()) if where.lower().endswith(".py") else _import_module(where)
     if not hasattr(module, class_name):
         raise unknown("class", class_name, [name for name, value in vars(module).items() if isinstance(value, type)])
@@ -99,9 +108,9 @@ def _find(spec: str) -> Any:
 
 
 def _import_module(name: str) -> ModuleType:
-    _search_also(Path.cwd())  # as `python -m` does
     if not all(part.isidentifier() for part in name.split(".")):
         raise HiCoreError(f"{name!r} is neither a module nor a .py file.")
+    module_files(project_of(f"{name}:"), name)  # it refuses a name that a library has taken
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
@@ -113,18 +122,12 @@ def _import_module(name: str) -> ModuleType:
 def _import_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise HiCoreError(f"There is no agent file {path}.")
-    _search_also(path.resolve().parent)  # as running the file would
-    loader = SourceFileLoader(f"hicore_user_agent_{path.stem.replace('.', '_')}", str(path.resolve()))
+    loader = FreshLoader(f"hicore_user_agent_{path.stem.replace('.', '_')}", str(path.resolve()))
     spec = importlib.util.spec_from_loader(loader.name, loader)
     assert spec
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     loader.exec_module(module)
     return module
-
-
-def _search_also(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
 
 
 @contextmanager

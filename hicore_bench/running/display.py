@@ -1,12 +1,13 @@
 """Progress bars and the final table. Text from agents and users is never read as markup."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import (
     BarColumn,
@@ -65,38 +66,67 @@ def progress_bars(config: RunConfig, tasks_done: dict[int, int]) -> Iterator[Cal
         yield show
 
 
-def print_results(results: dict[str, Any], config: RunConfig, path: Path) -> None:
+def print_results(results: dict[str, Any], config: RunConfig, path: Path, notices: Sequence[str]) -> None:
     control = f" (control: {results['control']})" if results["control"] else ""
     status = "official settings" if results["official"] else f"not official: {', '.join(results['unofficial_because'])}"
     runs, console = results["runs"], plain_console()
     console.print(f"\n{config.agent}{control} on {config.sequence}, {config.reward} track; {status}", soft_wrap=True)
 
-    table = Table("", "mean", "95% interval", *(f"seed {run['seed']}" for run in runs), box=box.SIMPLE_HEAD)
-    for column in table.columns[1:]:
-        column.justify = "right"
+    rows = [["", "mean", "95% interval", *(f"seed {run['seed']}" for run in runs)]]
     for name in METRICS:
         summary = results["metrics"][name] or {}
         bounds = "-" if summary.get("low") is None else f"{_number(summary['low'])} to {_number(summary['high'])}"
-        table.add_row(name, _number(summary.get("mean")), bounds, *(_number(run["metrics"][name]) for run in runs))
-    table.add_row()
+        rows.append([name, _number(summary.get("mean")), bounds, *(_number(run["metrics"][name]) for run in runs)])
+    rows.append([""] * len(rows[0]))
     for index, task in enumerate(config.tasks):
         finals = [run["scores"][-1][index] for run in runs]
         solved = f"{results['solved'][index]}/{len(runs)} solved"
-        table.add_row(task.name, _number(sum(finals) / len(finals)), solved, *map(_number, finals))
-    console.print(table)
+        rows.append([task.name, _number(sum(finals) / len(finals)), solved, *map(_number, finals)])
+    print_table(rows)
 
     notes = [f"Task rows are scores after the last task; {SOLVED_SCORE} or more counts as solved."]
-    if results["metrics"]["FW"] is None:
+    if any(run["uncounted_steps"] for run in runs):
+        notes.append("The agent stepped a simulator of its own. Those steps aren't counted, so it has no AUC or FW.")
+    elif results["reference_paired"] is False:
+        notes.append("FW is against the mean of the reference's seeds, since its arithmetic may round otherwise.")
+    elif results["metrics"]["FW"] is None:
         notes.append("FW needs a matching reference: make one with --scratch and pass it with --reference.")
     if any(any(run["cut_short"]) for run in runs):
         notes.append("The agent asked for more steps than its budget, and was stopped at the budget.")
     stats = [one for run in runs for one in (run["stats"]["instances"] if config.scratch else [run["stats"]])]
     notes += describe_run(config).remarks(stats)
-    if older := [str(run["seed"]) for run in runs if run["versions"] != results["versions"]]:
-        notes.append(
-            f"Seed {', '.join(older)} ran earlier, with other code or libraries. For a rerun, use a new --out."
-        )
-    console.print("\n".join([*notes, f"Results: {path}"]), soft_wrap=True)
+    software = results["versions"] | {"rounding": ""}
+    if older := [str(run["seed"]) for run in runs if run["versions"] | {"rounding": ""} != software]:
+        notes.append(f"Seed {', '.join(older)} ran with other code or libraries. For a rerun, use a new --out.")
+    console.print("\n".join([*notes, *notices, f"Results: {path}"]), soft_wrap=True)
+
+
+def print_notices(notices: Sequence[str]) -> None:
+    for notice in notices:
+        plain_console(stderr=True).print(notice, soft_wrap=True)
+
+
+def print_table(rows: Sequence[Sequence[str]], labels: int = 1) -> None:
+    """No cell is ever cut. Columns that don't fit go on in another table, which repeats the first `labels` ones."""
+    console, columns = plain_console(), list(zip(*rows, strict=True))
+
+    def width(chosen: Sequence[Sequence[str]]) -> int:
+        return 1 + sum(max(map(cell_len, column)) + 3 for column in chosen)
+
+    parts: list[list[Sequence[str]]] = []
+    for column in columns[labels:]:
+        if not parts or width([*parts[-1], column]) > console.width:
+            parts.append([*columns[:labels]])
+        parts[-1].append(column)
+    console.width = max(console.width, *map(width, parts))
+    for part in parts:
+        head, *body = zip(*part, strict=True)
+        table = Table(*head, box=box.SIMPLE_HEAD)
+        for heading in table.columns[labels:]:
+            heading.justify = "right"
+        for row in body:
+            table.add_row(*row)
+        console.print(table)
 
 
 def _number(value: float | None) -> str:

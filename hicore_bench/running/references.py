@@ -1,28 +1,36 @@
 """Finding the reference for a run's FW."""
 
 from collections.abc import Sequence
-from importlib.resources import files
 from pathlib import Path
 
 from hicore_bench.protocol.config import RunConfig
 from hicore_bench.protocol.metrics import task_areas
+from hicore_bench.protocol.provenance import Provenance
 from hicore_bench.protocol.reference import Reference
+from hicore_bench.provenance.program import Program
 from hicore_bench.running.agents import registered_agents
 from hicore_bench.storage.folder import RunFolder
 from hicore_bench.support.errors import HiCoreError
 from hicore_bench.support.files import read_json
+from hicore_bench.support.packages import package_folder
 
 GIVEN_FILE = "reference.json"
 
 
 def reference_of_run(path: Path) -> Reference:
     folder = RunFolder(path)
-    return Reference(folder.config(), {record.seed: task_areas(record.curves) for record in folder.finished_records()})
+    records = [record for record in folder.finished_records() if not record.uncounted_steps]
+    return Reference(
+        folder.config(),
+        {record.seed: task_areas(record.curves) for record in records},
+        {record.seed: record.versions["rounding"] for record in records if "rounding" in record.versions},
+    )
 
 
-def shipped_file(agent: str) -> Path:
+def shipped_file(agent: str) -> Path | None:
     """Where a registered agent's package keeps the references that it ships."""
-    return Path(str(files(registered_agents()[agent].module.partition(".")[0]))) / "references.json"
+    folder = package_folder(registered_agents()[agent]) if agent in registered_agents() else None
+    return folder and folder / "references.json"
 
 
 def fresh_agent_of(agent: type) -> str | None:
@@ -30,9 +38,17 @@ def fresh_agent_of(agent: type) -> str | None:
     return vars(agent).get("scratch_reference")
 
 
-def given_reference(path: Path, config: RunConfig, agent: type, seeds: Sequence[int]) -> Reference:
+def given_reference(path: Path, config: RunConfig, agent: type, seeds: Sequence[int], program: Program) -> Reference:
     reference = reference_of_run(path)
-    if mismatches := reference.mismatches(config, fresh_agent_of(agent), seeds):
+    same_code = reference.config.agent == config.agent
+    expected = program.provenance if same_code else Provenance(sources=program.provenance.sources)
+    mismatches = reference.mismatches(config, fresh_agent_of(agent), seeds)
+    for record in RunFolder(path).records():
+        if stored := record.provenance and (
+            record.provenance if same_code else Provenance(sources=record.provenance.sources)
+        ):
+            mismatches = mismatches or stored.conflicts(expected, program.project.digest_now)
+    if mismatches:
         raise HiCoreError(f"{path} can't be this run's reference: {'; '.join(mismatches)}.")
     return reference
 
@@ -43,6 +59,6 @@ def find_reference(folder: RunFolder, config: RunConfig, agent: type, seeds: Seq
     candidates = [read_json(given, Reference)] if given.exists() else []
     if config.scratch or config.agent == fresh_agent:
         candidates.append(reference_of_run(folder.path))
-    if fresh_agent in registered_agents() and (shipped := shipped_file(fresh_agent)).exists():
+    if fresh_agent and (shipped := shipped_file(fresh_agent)) and shipped.exists():
         candidates += read_json(shipped, list[Reference])
     return next((reference for reference in candidates if not reference.mismatches(config, fresh_agent, seeds)), None)

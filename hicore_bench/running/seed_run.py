@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from math import isfinite
 from typing import Any
@@ -11,9 +12,13 @@ from hicore_bench.protocol.budget import Budget, BudgetSpent
 from hicore_bench.protocol.config import RunConfig
 from hicore_bench.protocol.evaluation import Evaluator, Outcome
 from hicore_bench.protocol.logs import SeedLog, Update
+from hicore_bench.protocol.provenance import Provenance
 from hicore_bench.protocol.randomness import Stream, borrowed_globals, derive_seed, seed_globals
-from hicore_bench.protocol.record import CURVE_POINTS
+from hicore_bench.protocol.record import CURVE_POINTS, SeedRecord
 from hicore_bench.protocol.task import Task
+from hicore_bench.provenance.versions import joined_versions, versions
+from hicore_bench.running.resuming import check_score, load_into
+from hicore_bench.sim.oversight import overseen
 from hicore_bench.storage import checkpoints
 from hicore_bench.storage.folder import RunFolder
 from hicore_bench.support.errors import HiCoreError
@@ -24,14 +29,16 @@ _UPDATES_PER_POINT = 5
 class SeedRun:
     def __init__(
         self,
-        make_agent: Callable[[int], Any],
+        agent_class: Any,
+        arguments: dict[str, Any],
         config: RunConfig,
         seed: int,
         folder: RunFolder,
-        versions: dict[str, str],
+        provenance: Callable[[], Provenance],
         send: Callable[[Update], None],
     ) -> None:
-        self._make_agent, self._config, self._seed, self._folder = make_agent, config, seed, folder
+        self._agent_class, self._arguments = agent_class, arguments
+        self._config, self._seed, self._folder = config, seed, folder
         self._log = SeedLog(seed, folder.seed_folder(seed) / "tensorboard", send)
         self._record = folder.record(seed)
         self._budgets = [Budget(spec.id, config.steps) for spec in config.tasks]
@@ -40,15 +47,23 @@ class SeedRun:
             for index, space in enumerate(config.observation_spaces)
         ]
         self._evaluator = cache(lambda index: Evaluator(config.tasks[index], config.obs, config.levels))
-        self._versions = versions
+        self._provenance, self._versions = provenance, versions(config.device)
         self._agent: Any = None
 
     def run(self) -> None:
+        with overseen(self._folder.seed_folder(self._seed) / ".overseer") as self._overseer:
+            if getattr(self._agent_class, "own_simulator", False):
+                self._overseer.allow()
+            if 0 < self._record.tasks_done < len(self._tasks) and not self._config.scratch:
+                self._resume()
+            self._run_tasks()
+
+    def _run_tasks(self) -> None:
         for task in self._tasks[self._record.tasks_done :]:
             started = time.perf_counter()
             self._log.progress(task.index * task.steps)
             if self._agent is None or self._config.scratch:
-                self._start_agent(task.index)
+                self._start_agent()
             if not self._record.scores:
                 self._measure_row(0)
             # Each task has its own global seed, so a resumed run draws what an unbroken one would.
@@ -60,13 +75,28 @@ class SeedRun:
             self._log.saved()
         self._log.progress(len(self._tasks) * self._config.steps)
 
-    def _start_agent(self, tasks_done: int) -> None:
+    def _start_agent(self) -> None:
         seed_globals(derive_seed(Stream.AGENT, self._seed, 0))
-        self._agent = self._make_agent(self._seed)
-        if tasks_done and not self._config.scratch:
-            self._folder.check_checkpoint(self._seed, tasks_done)
-            self._agent.load(self._folder.checkpoint(self._seed, tasks_done))
-            self._log.note(f"resuming after task {tasks_done}")
+        self._agent = self._agent_class(self._seed, **self._arguments)
+
+    def _resume(self) -> None:
+        record, done = self._record, self._record.tasks_done
+        self._folder.check_checkpoint(self._seed, done)
+        self._start_agent()
+        if not _is_resumable(self._agent):  # an earlier version thought that it was
+            self._record, self._agent = SeedRecord(self._seed), None
+            self._log.note("starting again, since the agent has state that it doesn't save")
+            return
+        with self._folder.naming_the_remedy(self._seed, "Mend it and give a new --out"):
+            load_into(self._agent, self._folder.checkpoint(self._seed, done))
+            same_rounding = record.versions.get("rounding", "").endswith(self._versions["rounding"])
+            scores: list[Any] = [record.scores[-1], record.success_rates[-1]]
+            for task, *stored in zip(self._tasks[:done], *scores, strict=False):
+                check_score(self._agent, task, self._evaluator(task.index), Outcome(*stored), same_rounding)
+        # A new one goes on, since playing may have moved the first one's random state.
+        self._start_agent()
+        load_into(self._agent, self._folder.checkpoint(self._seed, done))
+        self._log.note(f"resuming after task {done}")
 
     def _train(self, task: Task) -> None:
         budget, curve, updates = self._budgets[task.index], list[float](), 0
@@ -118,6 +148,7 @@ class SeedRun:
                 outcome = self._evaluator(task.index).evaluate(self._agent.policy(task))
         finally:
             budget.evaluating = False
+        self._record.uncounted_steps |= self._overseer.check()
         self._record.evaluation_seconds += time.perf_counter() - started
         training.log(f"score/{task.index + 1}-{self._config.tasks[task.index].name}", outcome.score)
         return outcome
@@ -128,16 +159,29 @@ class SeedRun:
         if not isinstance(stats, dict):
             raise HiCoreError(f"stats() must return a dict, not a {type(stats).__name__}.")
         record.stats = {"instances": [*record.stats.get("instances", []), stats]} if scratch else stats
-        record.versions = self._versions
+        record.versions = joined_versions(record.versions, self._versions)
         if hasattr(agent, "save"):
             self._folder.save_checkpoint(self._seed, tasks_done, agent.save)
-        resumable = hasattr(agent, "save") and hasattr(agent, "load") and getattr(agent, "resumable", True)
         # The record goes last: it is what says that the checkpoint is whole.
-        if resumable or scratch or tasks_done == len(self._tasks):
-            self._folder.write_record(record)
+        if _is_resumable(agent) or scratch or tasks_done == len(self._tasks):
+            self._write_record()
         if not scratch:
-            for earlier in range(max(tasks_done - 2, 0), tasks_done):  # two, if a kill came just before this last time
+            recorded = self._folder.record(self._seed).tasks_done
+            for earlier in set(range(tasks_done)) - {recorded}:
                 checkpoints.discard(self._folder.checkpoint(self._seed, earlier))
+
+    def _write_record(self) -> None:
+        record, provenance = self._record, self._provenance()
+        with self._folder.locked():
+            if provenance != record.provenance:
+                self._folder.require_program(provenance)
+            late_files = (record.provenance or provenance).late_files | provenance.late_files
+            record.provenance = replace(provenance, late_files=late_files)
+            self._folder.write_record(record)
+
+
+def _is_resumable(agent: Any) -> bool:
+    return hasattr(agent, "save") and hasattr(agent, "load") and getattr(agent, "resumable", True)
 
 
 def _ran_out(phase: Callable[[Task], None], task: Task) -> bool:

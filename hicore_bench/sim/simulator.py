@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
+from hicore_bench.sim import oversight
 from hicore_bench.sim import state as st
 from hicore_bench.sim.levels import next_levels
 from hicore_bench.sim.routes import route_doors
@@ -49,7 +50,7 @@ class Simulator:
             raise unknown("reward", reward, REWARD_MODES)
         count = whole_number("The number of envs", count, 1, MAX_ENVS)
         self.world = World(task)
-        self.locked = False  # a training env's rules and states change only by its steps
+        self.locked = False  # the harness's own: its steps are accounted for, and nothing else changes it
         self.limits = np.full((count, 2), task.max_steps, np.int32)
         self._cutoff = LONGEST_EPISODE
         shaped = route_doors(task) if reward == "shaped" else ()
@@ -95,6 +96,8 @@ class Simulator:
 
     def step(self, actions: np.ndarray, rewards: np.ndarray, terminated: np.ndarray, truncated: np.ndarray) -> int:
         """Step every env and fill the three arrays. Returns how many episodes ended."""
+        if oversight.folder and not self.locked:
+            oversight.report_step()
         ended = step_batch(
             self.world.terrain,
             self.limits,

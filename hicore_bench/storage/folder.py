@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from hicore_bench.protocol.config import RunConfig
+from hicore_bench.protocol.provenance import Provenance
 from hicore_bench.protocol.record import SeedRecord
 from hicore_bench.storage import checkpoints
 from hicore_bench.support.errors import HiCoreError, SeedBusy
@@ -21,6 +22,7 @@ RESULTS_FILE, RECORD_FILE = "results.json", "record.json"
 class _StoredConfig:
     format: int
     config: RunConfig
+    given: list[str] | None = None  # what the command chose itself; all else was a default
 
 
 class RunFolder:
@@ -31,7 +33,18 @@ class RunFolder:
     def config(self) -> RunConfig:
         return read_json(self._config_file, _StoredConfig, FORMAT).config
 
-    def claim(self, config: RunConfig) -> None:
+    def given(self) -> list[str] | None:
+        return read_json(self._config_file, _StoredConfig, FORMAT).given
+
+    def holds_work(self) -> bool:
+        return self._config_file.exists() and bool(self.seeds())
+
+    def complete_config(self, config: RunConfig) -> None:
+        """Add the settings that didn't exist when the run began."""
+        with writing_to(self.path), self.locked():
+            write_json(self._config_file, _StoredConfig(FORMAT, config, self.given()))
+
+    def claim(self, config: RunConfig, given: Sequence[str] = ()) -> None:
         """Take the folder for this config, unless it holds other work."""
         with writing_to(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
@@ -44,13 +57,24 @@ class RunFolder:
                 if differences and (self.seeds() or any(map(self._is_running, self.path.glob("seed-*")))):
                     self.require_config(config)
                 if differences or not self._config_file.exists():
-                    write_json(self._config_file, _StoredConfig(FORMAT, config))
+                    write_json(self._config_file, _StoredConfig(FORMAT, config, list(given)))
 
     def require_config(self, config: RunConfig) -> None:
         """Until a seed runs, another command may claim the folder, so each seed asks again."""
         if differences := self.config().differences(config):
             raise HiCoreError(
                 f"{self.path} holds a run with other settings ({'; '.join(differences)}). Choose another --out."
+            )
+
+    def conflicts(self, provenance: Provenance, digest_now: Callable[[str], str | None] | None = None) -> list[str]:
+        """Why the seeds here aren't of this program."""
+        stored = [record.provenance for record in self.records() if record.provenance]
+        return list(dict.fromkeys(reason for one in stored for reason in one.conflicts(provenance, digest_now)))
+
+    def require_program(self, provenance: Provenance, digest_now: Callable[[str], str | None] | None = None) -> None:
+        if conflicts := self.conflicts(provenance, digest_now):
+            raise HiCoreError(
+                f"{self.path} holds a run of another program ({'; '.join(conflicts)}). Choose another --out."
             )
 
     def locked(self) -> FileLock:
@@ -87,7 +111,7 @@ class RunFolder:
         checkpoints.seal(path)
 
     def check_checkpoint(self, seed: int, tasks_done: int) -> None:
-        with self._naming_the_remedy(seed):
+        with self.naming_the_remedy(seed):
             if damage := checkpoints.damage(self.checkpoint(seed, tasks_done)):
                 raise HiCoreError(f"{damage}.")
 
@@ -108,7 +132,7 @@ class RunFolder:
 
     def _read_record(self, seed: int, num_tasks: int) -> SeedRecord:
         path = self.seed_folder(seed) / RECORD_FILE
-        with self._naming_the_remedy(seed):
+        with self.naming_the_remedy(seed):
             record = read_json(path, SeedRecord)
             if fault := record.fault(num_tasks) if record.seed == seed else f"it is seed {record.seed}'s":
                 raise HiCoreError(f"{path} is damaged: {fault}.")
@@ -133,12 +157,12 @@ class RunFolder:
         return [record for record in self.records() if record.tasks_done == num_tasks]
 
     @contextmanager
-    def _naming_the_remedy(self, seed: int) -> Iterator[None]:
+    def naming_the_remedy(self, seed: int, remedy: str = "Restore it") -> Iterator[None]:
         try:
             yield
         except HiCoreError as error:
             raise HiCoreError(
-                f"{error} Restore it, or move {self.seed_folder(seed)} away to run that seed again."
+                f"{error} {remedy}, or move {self.seed_folder(seed)} away to run that seed again."
             ) from None
 
     def _refuse_newer_results(self) -> None:

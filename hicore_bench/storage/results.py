@@ -36,6 +36,7 @@ class Results:
     runs: list[SeedResult]
     config: RunConfig
     versions: dict[str, str]
+    reference_paired: bool | None = True  # as it always was in version 0.3
 
     def fault(self) -> str | None:
         """Why no run could have written this."""

@@ -3,6 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from hicore_bench.protocol import metrics
 from hicore_bench.protocol.agent import Profile
 from hicore_bench.protocol.config import OFFICIAL_SEEDS, RunConfig
@@ -20,9 +22,17 @@ def build_results(
     versions: dict[str, str],
     records: list[SeedRecord],
     reference: Reference | None,
+    paired: bool,
 ) -> dict[str, Any]:
-    runs = [_run(record, reference.areas.get(record.seed) if reference else None) for record in records]
+    """Unless the reference is `paired`, each seed is measured against the mean of its seeds."""
+    areas = [reference.areas.get(record.seed) if reference else None for record in records]
+    known = [one for one in areas if one]
+    pooled = None if paired or not known else np.mean(known, axis=0).tolist()
+    runs = [_run(record, own, pooled or own) for record, own in zip(records, areas, strict=True)]
     by_seed = {name: [run["metrics"][name] for run in runs] for name in METRICS}
+    intervals = {name: None if None in values else metrics.interval(values) for name, values in by_seed.items()}
+    if pooled and intervals["FW"]:
+        intervals["FW"] = metrics.interval_of_difference(by_seed["AUC"], np.mean(known, axis=1).tolist())
     reasons = _unofficial_because(config, profile, tuple(record.seed for record in records))
     return {
         "format": FORMAT,
@@ -33,27 +43,29 @@ def build_results(
         "steps_per_task": config.steps,
         "official": not reasons,
         "unofficial_because": reasons,
-        "metrics": {name: None if None in values else metrics.interval(values) for name, values in by_seed.items()},
+        "metrics": intervals,
         "solved": [
             sum(run["scores"][-1][task] >= metrics.SOLVED_SCORE for run in runs) for task in range(len(config.tasks))
         ],
         "reference": reference.config.agent if reference else None,
+        "reference_paired": paired if reference else None,
         "runs": runs,
         "config": asdict(config),
         "versions": versions,
     }
 
 
-def _run(record: SeedRecord, reference_areas: list[float] | None) -> dict[str, Any]:
+def _run(record: SeedRecord, reference_areas: list[float] | None, against: list[float] | None) -> dict[str, Any]:
+    against = None if record.uncounted_steps else against
     return asdict(record) | {
         "metrics": {
             "A_N": metrics.average_performance(record.scores),
-            "AUC": metrics.area_under_curves(record.curves),
-            "FW": metrics.forward_transfer(record.curves, reference_areas) if reference_areas else None,
+            "AUC": None if record.uncounted_steps else metrics.area_under_curves(record.curves),
+            "FW": metrics.forward_transfer(record.curves, against) if against else None,
             "FG": metrics.forgetting(record.scores),
         },
         "reference_areas": reference_areas,
-        "normalised_transfer": metrics.normalised_transfer(record.curves, reference_areas) if reference_areas else None,
+        "normalised_transfer": metrics.normalised_transfer(record.curves, against) if against else None,
     }
 
 

@@ -18,12 +18,15 @@ from ray import cloudpickle
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from hicore_bench.protocol.logs import Update
-from hicore_bench.running.agents import load_agent
+from hicore_bench.protocol.provenance import Provenance
+from hicore_bench.provenance.importing import Imports
+from hicore_bench.provenance.project import Project
+from hicore_bench.provenance.versions import own_source
+from hicore_bench.running.settings import profile_of
 from hicore_bench.running.workers.jobs import Job, Send, failure_of
 from hicore_bench.running.workers.parcels import Parcel, agent_parcel, mirror_seed, pack, unpack
 from hicore_bench.running.workers.schedule import Ending, Failure, schedule
 from hicore_bench.storage.folder import RunFolder
-from hicore_bench.storage.versions import own_source
 from hicore_bench.support.errors import HiCoreError
 
 RETRIES = 3
@@ -51,9 +54,9 @@ class _Mailbox:
 
 
 class _Tasks:
-    def __init__(self, job: Job, inputs: dict[str, Path], seeds: Sequence[int], send: Send) -> None:
+    def __init__(self, job: Job, memory: int, inputs: dict[str, Path], seeds: Sequence[int], send: Send) -> None:
         self._folder, self._send = RunFolder(job.folder), send
-        agent, files = agent_parcel(job.agent)
+        agent, files = agent_parcel(job.agent, job.program)
         for setting, path in inputs.items():
             files |= {f"inputs/{setting}/{name}": data for name, data in pack(path, skip="tensorboard").items()}
         moved = {setting: f"inputs/{setting}" for setting in inputs}
@@ -65,7 +68,9 @@ class _Tasks:
             {seed: pack(self._folder.seed_folder(seed)) for seed in seeds}
         )
         # A new process for each seed, since it changes its folder and its import path.
-        task = ray.remote(max_calls=1, max_retries=RETRIES, num_gpus=int(job.config.device != "cpu"))(_work)
+        task = ray.remote(max_calls=1, max_retries=RETRIES, num_gpus=int(job.config.device != "cpu"), memory=memory)(
+            _work
+        )
         self._submit = partial(task.remote, own_source(), files, order, self._mailbox)
         self._running: dict[Any, int] = {}
 
@@ -92,17 +97,22 @@ class _Tasks:
 
 
 def run_on_cluster(
-    address: str, job: Job, inputs: dict[str, Path], seeds: Sequence[int], jobs: int, send: Send
+    address: str, job: Job, agent_class: Any, inputs: dict[str, Path], seeds: Sequence[int], jobs: int, send: Send
 ) -> None:
     """`inputs` are folders that the agent reads, by the setting that names each."""
     folder = RunFolder(job.folder)
     with _connected(address), ExitStack() as stack:
+        memory = agent_class.memory_needed(job.config) if hasattr(agent_class, "memory_needed") else 0
+        if (
+            most := max(node["Resources"].get("memory", 0) for node in ray.nodes())
+        ) < memory:  # Ray would wait for ever
+            raise HiCoreError(f"A seed needs {memory / 1e9:.1f} GB, and Ray's largest node offers {most / 1e9:.1f} GB.")
         for seed in seeds:
             stack.enter_context(folder.running(seed))
             folder.check_checkpoint(seed, folder.record(seed).tasks_done)
         with folder.locked():
             folder.require_config(job.config)
-        schedule(stack.enter_context(closing(_Tasks(job, inputs, seeds, send))), seeds, jobs)
+        schedule(stack.enter_context(closing(_Tasks(job, memory, inputs, seeds, send))), seeds, jobs)
 
 
 @contextmanager
@@ -137,6 +147,8 @@ def _run_here(files: Parcel, order: bytes, mailbox: Any, seed: int) -> None:
     unpack(files, Path())
     sys.path.append(os.getcwd())
     job: Job = cloudpickle.loads(order)
+    here = Project.at(Path(), job.program.project.package, job.program.project.home_first)
+    job = replace(job, program=replace(job.program, project=here))
     RunFolder(job.folder).claim(job.config)
     own_folder = RunFolder(job.folder).seed_folder(seed)
     own_folder.mkdir()
@@ -145,5 +157,12 @@ def _run_here(files: Parcel, order: bytes, mailbox: Any, seed: int) -> None:
     def send(update: Update) -> None:
         ray.get(mailbox.post.remote(update, pack(own_folder) if update.saved else None))
 
-    with job.sharing(load_agent(job.agent)) as shared:
-        shared.run(seed, send)
+    with Imports(job.program.project).watched() as imports:
+        agent_class = job.load_in_worker()
+        sources = profile_of(
+            agent_class, replace(job.config, settings=job.config.settings | job.shared), [seed]
+        ).sources
+        if conflicts := Provenance(sources=sources).conflicts(Provenance(sources=job.program.provenance.sources)):
+            raise HiCoreError(f"The Ray worker {socket.gethostname()} has {'; '.join(conflicts)}.")
+        with job.sharing(agent_class, imports) as shared:
+            shared.run(agent_class, imports, seed, send)

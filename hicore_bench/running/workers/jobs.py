@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,9 @@ from typing import Any
 from hicore_bench.protocol.config import RunConfig
 from hicore_bench.protocol.logs import Update
 from hicore_bench.protocol.randomness import borrowed_globals
+from hicore_bench.provenance.importing import Imports
+from hicore_bench.provenance.program import Program
+from hicore_bench.provenance.versions import own_source
 from hicore_bench.running.agents import is_built_in, load_agent
 from hicore_bench.running.seed_run import SeedRun
 from hicore_bench.running.workers.schedule import Ending, Failure, schedule
@@ -30,30 +33,37 @@ class Job:
     agent: str | type
     config: RunConfig
     folder: Path
-    versions: dict[str, str]
+    program: Program
+    source: str  # the digest of HiCore's own
     shared: dict[str, Any] = field(default_factory=dict)
 
     @contextmanager
-    def sharing(self, agent_class: Any) -> Iterator["Job"]:
+    def sharing(self, agent_class: Any, imports: Imports) -> Iterator["Job"]:
         """This job, with what the agent shares between the seeds on one machine."""
         with agent_class.share(self.config) if hasattr(agent_class, "share") else nullcontext({}) as shared:
-            yield replace(self, shared=self.shared | shared)
+            program = replace(self.program, provenance=self.program.so_far(imports))
+            yield replace(self, shared=self.shared | shared, program=program)
 
-    def run(self, seed: int, send: Send) -> None:
-        agent_class, folder = load_agent(self.agent), RunFolder(self.folder)
+    def load_in_worker(self) -> type:
+        if self.source != own_source():
+            raise HiCoreError("HiCore's own code has changed since this command, or its Python, started. Start again.")
+        self.program.check_files()
+        agent_class = load_agent(self.agent)
+        self.program.restore_values(agent_class)
+        return agent_class
 
-        def make_agent(seed: int) -> Any:
-            return agent_class(seed, **self.config.settings | self.shared)
-
+    def run(self, agent_class: Any, imports: Imports, seed: int, send: Send) -> None:
+        folder, provenance = RunFolder(self.folder), partial(self.program.so_far, imports)
         with naming_a_full_disk(self.folder), folder.running(seed), one_thread(), borrowed_globals(seed):
             with folder.locked():
                 folder.require_config(self.config)
-            SeedRun(make_agent, self.config, seed, folder, self.versions, send).run()
+                folder.require_program(provenance())
+            SeedRun(agent_class, self.config.settings | self.shared, self.config, seed, folder, provenance, send).run()
 
 
-def run_seeds(job: Job, seeds: Sequence[int], jobs: int, send: Send) -> None:
+def run_seeds(job: Job, imports: Imports, seeds: Sequence[int], jobs: int, send: Send) -> None:
     if min(jobs, len(seeds)) <= 1:
-        schedule(_ThisProcess(job, send), seeds, 1)
+        schedule(_ThisProcess(job, imports, send), seeds, 1)
     else:
         with closing(_Processes(job, send)) as processes:
             schedule(processes, seeds, jobs)
@@ -73,15 +83,15 @@ def failure_of(work: Callable[[], None]) -> Failure | None:
 class _ThisProcess:
     """An agent's exception rises as it is, so that a debugger can reach it."""
 
-    def __init__(self, job: Job, send: Send) -> None:
-        self._job, self._send = job, send
+    def __init__(self, job: Job, imports: Imports, send: Send) -> None:
+        self._job, self._imports, self._send = job, imports, send
 
     def start(self, seed: int) -> None:
         self._seed = seed
 
     def wait(self) -> Iterator[Ending]:
         try:
-            self._job.run(self._seed, self._send)
+            self._job.run(load_agent(self._job.agent), self._imports, self._seed, self._send)
         except SeedBusy as busy:
             yield self._seed, busy
         except SystemExit as error:  # it would pass for a finished run
@@ -144,6 +154,12 @@ class _Processes:
 
 def _work(job: Job, connection: Any, parent_id: int) -> None:
     follow_parent(parent_id)
-    with suppress(EOFError, OSError):  # the command has no more seeds, or has gone
-        while True:
-            connection.send(failure_of(partial(job.run, connection.recv(), connection.send)))
+    with Imports(job.program.project).watched() as imports:
+        agent_class = cache(job.load_in_worker)
+
+        def run(seed: int) -> None:
+            job.run(agent_class(), imports, seed, connection.send)
+
+        with suppress(EOFError, OSError):  # the command has no more seeds, or has gone
+            while True:
+                connection.send(failure_of(partial(run, connection.recv())))

@@ -1,10 +1,11 @@
 """Files as data, for workers that share no disk with the command."""
 
 import sys
-import sysconfig
 from pathlib import Path
 
-from hicore_bench.running.agents import agent_name, load_agent, registered_agents
+from hicore_bench.provenance.program import Program
+from hicore_bench.provenance.project import file_of, is_installed
+from hicore_bench.running.agents import agent_name, registered_agents
 from hicore_bench.storage import checkpoints
 from hicore_bench.storage.folder import RECORD_FILE
 from hicore_bench.support.files import write_bytes
@@ -35,18 +36,21 @@ def mirror_seed(parcel: Parcel, folder: Path) -> None:
             log.unlink()
 
 
-def agent_parcel(spec: str | type) -> tuple[str | type, Parcel]:
-    """How a worker names the agent, and the source that it needs: the modules and imported packages beside it."""
-    name = agent_name(spec)
+def agent_parcel(spec: str | type, program: Program) -> tuple[str | type, Parcel]:
+    """How a worker names the agent, and the source that it needs: what it imports, and the modules beside it."""
+    name, project = agent_name(spec), program.project
     if name in registered_agents():
         return name, {}
-    package = load_agent(spec).__module__.partition(".")[0]
-    file = getattr(sys.modules.get(package), "__file__", None)
-    if not file or Path(file).is_relative_to(sysconfig.get_path("purelib")):  # a notebook's class, or an installed one
-        return spec, {}
-    home = Path(file).parents[Path(file).name == "__init__.py"]
-    files = pack(home, "*.py")
-    for folder in home.iterdir():
-        if str(folder) in getattr(sys.modules.get(folder.name), "__path__", []):
-            files |= pack(home, f"{folder.name}/**/*.py")
+    known = {name: file for name in program.provenance.files if (file := project.locate(name))}
+    sent = {name: file for name, file in known.items() if not is_installed(file) and _stays_inside(name)}
+    files = {name: file.read_bytes() for name, file in sent.items()}
+    is_at_home = isinstance(spec, str) or file_of(sys.modules.get(spec.__module__))
+    if is_at_home and not is_installed(project.home / "agent.py"):
+        files |= pack(project.home, "*.py")
+        for package in {name.partition("/")[0] for name in sent if "/" in name}:
+            files |= pack(project.home, f"{package}/**/*.py")
     return name if isinstance(spec, str) else spec, files
+
+
+def _stays_inside(name: str) -> bool:
+    return not Path(name).is_absolute() and ".." not in Path(name).parts

@@ -3,9 +3,11 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
+from rich.console import Console
 
 from hicore_bench import describe
 from hicore_bench.cli.main import main
+from hicore_bench.running import display
 from hicore_bench.running.agents import registered_agents
 from tests.support import IDS
 
@@ -39,10 +41,21 @@ def test_settings_keep_their_types_and_are_recorded():
     Path("[red]mine.PY").write_text(
         "class Agent:\n def __init__(self, seed, **settings): pass\n def learn(self, task): pass\n policy = learn"
     )
-    settings = ["a=1", "b=.5", "c=1e-3", "d=False", "e=x=y", "f=[1, 2]"]
+    settings = ["a=1", "b=.5", "c=1e-3", "d=False", "e=x=y", "f=[1, 2]", "g=FALSE", "h=1_000", "i=none"]
     assert main(["evaluate", "--agent", "[red]mine.PY:Agent", "--seeds", "9", "--out", "out", "--set", *settings]) == 0
     recorded = json.loads(Path("out/results.json").read_text())["config"]["settings"]
-    assert recorded == {"a": 1, "b": 0.5, "c": 0.001, "d": False, "e": "x=y", "f": [1, 2]}
+    assert recorded == {
+        "a": 1,
+        "b": 0.5,
+        "c": 0.001,
+        "d": False,
+        "e": "x=y",
+        "f": [1, 2],
+        "g": False,
+        "h": 1000,
+        "i": "none",
+    }
+    assert type(recorded["h"]) is int
 
 
 @pytest.mark.parametrize(
@@ -62,6 +75,15 @@ def test_settings_keep_their_types_and_are_recorded():
         ("--agent sg --steps -5", "steps must be"),
         ("--agent sg --steps 0", "steps must be"),
         ("--agent sg --steps 1.5", "not a whole number"),
+        ("--agent sg --steps 1,5", "could mean two numbers"),
+        ("--agent sg --steps 5.000", "could mean two numbers"),
+        ("--agent sg --set width=True", "width=True: it takes a number"),
+        ("--agent sg --set learning_rate=0,001", "Bad setting learning_rate='0,001'"),
+        ("--agent tests.support:Wanderer --set envs=1,5", "takes a number"),
+        ("--agent tests.support:Wanderer --set envs=true", "takes a number"),
+        ("--agent hicore --llm oracle --set llm=echo", "Give one of them"),
+        ("--agent sg --out=", "--out is empty"),
+        ("--agent sg --seeds 1 --seeds 1", "only once"),
         ("--agent sg --seeds 1 1", "only once"),
         ("--agent sg --seeds -1", "A seed must be"),
         ("--agent sg --jobs 0", "jobs must be"),
@@ -126,3 +148,19 @@ def test_bad_actions_get_one_line(capsys, where, actions, message):
     assert main(["evaluate", "--agent", "bad.py:Agent", "--seeds", "9", "--quiet", "--set", f"where={where}"]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+def test_a_word_for_no_is_not_taken_as_true(capsys):
+    Path("mine.py").write_text("class Agent:\n def __init__(self, seed, mask=True): pass\n learn = policy = print")
+    assert main(["evaluate", "--agent", "mine.py:Agent", "--set", "mask=no"]) == 2
+    assert "takes true or false" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("columns", [20, 80])
+def test_no_number_is_cut_on_a_narrow_terminal(capsys, monkeypatch, columns):
+    monkeypatch.setattr(display, "plain_console", lambda stderr=False: Console(width=columns, stderr=stderr))
+    seeds = map(str, range(10, 20))
+    assert main(["evaluate", "--agent", "solver", "--sequence", "hetero-l1", "--jobs", "1", "--seeds", *seeds]) == 0
+    rows = [line for line in capsys.readouterr().out.splitlines() if "A_N" in line]
+    assert " ".join(rows).split().count("1.000") == 3 + 10
+    assert max(map(len, rows)) <= max(columns, 30)

@@ -144,3 +144,28 @@ def test_a_worker_with_other_code_is_refused(run, address, monkeypatch):
 def test_a_cluster_that_is_not_there_is_named_at_once(run, wrong):
     with pytest.raises(HiCoreError, match="Can't reach a Ray cluster"):
         run("random", ray=wrong.format(free_port()))
+
+
+def test_a_seed_reserves_its_memory(run, address):
+    class Large:
+        def __init__(self, seed, envs):
+            pass
+
+        def policy(self, task):
+            return None
+
+        @classmethod
+        def memory_needed(cls, config):
+            return int(float(config.settings["envs"]) * 1e8)
+
+        def learn(self, task):
+            import ray
+
+            self.total = int(ray.get_runtime_context().get_assigned_resources()["memory"])
+
+        def stats(self):
+            return {"reserved": self.total}
+
+    assert run(Large, ray=address, settings={"envs": 1})["runs"][0]["stats"] == {"reserved": 10**8}
+    with pytest.raises(HiCoreError, match=r"needs 100000\.0 GB, and Ray's largest node"):
+        run(Large, ray=address, settings={"envs": 10**6})

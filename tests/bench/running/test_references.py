@@ -1,9 +1,13 @@
+import json
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy.stats import ttest_ind
 
 from hicore_bench import HiCoreError
 from hicore_bench.protocol.config import OFFICIAL_SEEDS, RunConfig
+from hicore_bench.provenance.versions import versions
 from hicore_bench.running.agents import load_agent
 from hicore_bench.running.references import find_reference
 from hicore_bench.storage.folder import RunFolder
@@ -75,3 +79,27 @@ def test_shipped_references_match_the_defaults_and_nothing_else():
     assert shipped_reference("hicore") == shipped_reference("hicore-once") == ("hicore-sg", "sparse")
     assert shipped_reference("ft", learning_rate=1e-4) is None
     assert shipped_reference("hicore", llm="oracle") is None
+
+
+def test_a_reference_that_rounds_otherwise_is_not_paired_seed_by_seed(run):
+    options = {"seeds": [10, 11, 12], "sequence": "hetero-l1"}
+    run(Wanderer, scratch=True, out="fresh", **options)
+    assert run(Wanderer, reference="fresh", **options)["reference_paired"]
+    # As on another processor: the same seeds, with one another's luck.
+    paths = sorted(Path("fresh").glob("seed-*/record.json"))
+    records = [json.loads(path.read_text()) for path in paths]
+    for path, record, other in zip(paths, records, records[1:] + records[:1], strict=True):
+        path.write_text(json.dumps(record | {"curves": other["curves"], "versions": {"rounding": "other"}}))
+
+    results = run(Wanderer, reference="fresh", **options)
+    own, theirs = [one["metrics"]["AUC"] for one in results["runs"]], [np.mean(one["curves"]) for one in records]
+    assert results["reference_paired"] is False
+    assert [one["metrics"]["FW"] for one in results["runs"]] == pytest.approx(np.array(own) - np.mean(theirs))
+    welch = ttest_ind(own, theirs, equal_var=False).confidence_interval()
+    assert (results["metrics"]["FW"]["low"], results["metrics"]["FW"]["high"]) == pytest.approx(tuple(welch))
+
+
+def test_numbas_target_is_part_of_how_a_run_rounds(monkeypatch):
+    native = versions()["rounding"]
+    monkeypatch.setenv("NUMBA_CPU_NAME", "generic")
+    assert versions()["rounding"] != native

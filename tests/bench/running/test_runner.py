@@ -77,16 +77,15 @@ def test_the_number_of_jobs_changes_no_score(run, agent):
     assert alone["runs"][0]["curves"] != alone["runs"][1]["curves"]
 
 
-def test_an_interrupted_run_repeats_one_task_and_ends_as_an_unbroken_one(run, monkeypatch):
+def test_an_interrupted_run_repeats_one_task_and_ends_as_an_unbroken_one(run):
     unbroken = run(Saving, sequence="hicore4", out="unbroken")
-    monkeypatch.setattr(Saving, "trained", ())
-    monkeypatch.setattr(Saving, "interrupt_at", 2)
+    Path("trained").unlink()
+    Path("interrupt-at-2").touch()
     with pytest.raises(KeyboardInterrupt):
         run(Saving, sequence="hicore4", out="broken")
-    Saving.interrupt_at = None
     for _ in range(2):
         assert measured(run(Saving, sequence="hicore4", out="broken")) == measured(unbroken)
-    assert Saving.trained == (0, 1, 2, 2, 3)
+    assert Path("trained").read_text() == "01223"
     assert [path.name for path in Path("broken/seed-10").glob("after-task-*")] == ["after-task-4"]
 
     logged = EventAccumulator("broken/seed-10/tensorboard").Reload().Scalars("score/3-Task3")
@@ -121,28 +120,6 @@ def test_commands_that_run_at_once_merge_their_seeds(run):
 def test_a_trial_seed_does_not_leak_into_the_default_folder_of_another_run(run):
     run("solver", seeds=[99])
     assert [record["seed"] for record in run("solver", seeds=[10])["runs"]] == [10]
-
-
-def test_an_edited_agent_never_shows_the_old_results(run, agent_file):
-    run(agent_file, out="out")
-    run(agent_file)
-    Path("mine.py").write_text(AGENT_FILE + "LEARNING_RATE = 2\n")
-    with pytest.raises(HiCoreError, match="code has changed"):
-        run(agent_file, out="out")
-    run(agent_file)
-    assert len(list(Path("runs").iterdir())) == 2
-
-
-def test_an_edit_elsewhere_in_the_agents_package_is_not_missed(run, capsys):
-    Path("method").mkdir()
-    for name, text in [("__init__", ""), ("agent", AGENT_FILE), ("helper", "RATE = 1")]:
-        Path(f"method/{name}.py").write_text(text)
-    for rate in (1, 2):
-        Path("method/helper.py").write_text(f"RATE = {rate}")
-        run("method.agent:Agent")
-        run("method.agent:Agent", out="out", quiet=False)
-        assert ("ran earlier, with other code" in capsys.readouterr().out) == (rate == 2)
-    assert len(list(Path("runs").iterdir())) == 2
 
 
 def test_a_first_try_that_saved_nothing_does_not_hold_the_folder(run, agent_file):

@@ -14,13 +14,12 @@ from tests.support import Saving, Wanderer, measured
 
 
 @pytest.fixture
-def halfway(run, monkeypatch):
+def halfway(run):
     """Seed 10 is finished, and seed 11 has done one task of two."""
     run(Saving, out="out")
-    monkeypatch.setattr(Saving, "interrupt_at", 1)
+    Path("interrupt-at-1").touch()
     with pytest.raises(KeyboardInterrupt):
         run(Saving, out="out", seeds=[11])
-    Saving.interrupt_at = None
     return Path("out/seed-11")
 
 
