@@ -1,6 +1,7 @@
 """A run's full settings: those given, the agent's defaults, and the defaults that a resumed folder began with."""
 
 import inspect
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -74,9 +75,12 @@ def _check_arguments(agent: type, settings: dict[str, Any]) -> None:
 def _misread_as(value: Any, parameter: inspect.Parameter) -> str | None:
     """What was expected, if Python would take this value for something else without a word: "no" is true."""
     hint, default = parameter.annotation, parameter.default
-    kind = type(default).__name__ if hint is parameter.empty else getattr(hint, "__name__", hint)
+    written = inspect.formatannotation(type(default) if hint is parameter.empty else hint).strip("'")
+    optional = re.fullmatch(r"Optional\[(.*)\]|(.*?) ?\| ?None", written)
+    outer = re.sub(r"\[.*\]", "", optional[1] or optional[2] if optional else written)
+    kind = outer.lower()  # typing's List is a list
     if kind == "bool" and isinstance(value, str):
         return "true or false"
-    if kind in ("int", "float") and (isinstance(value, bool) or (isinstance(value, str) and value[:1].isdigit())):
+    if kind in ("int", "float") and (isinstance(value, bool) or (isinstance(value, str) and re.match(r"\W?\d", value))):
         return "a number, such as 5000 or 0.5,"
     return 'a list, such as "[64, 64]",' if kind in ("list", "tuple") and isinstance(value, str) else None

@@ -150,10 +150,21 @@ def test_bad_actions_get_one_line(capsys, where, actions, message):
     assert message in line
 
 
-def test_a_word_for_no_is_not_taken_as_true(capsys):
-    Path("mine.py").write_text("class Agent:\n def __init__(self, seed, mask=True): pass\n learn = policy = print")
-    assert main(["evaluate", "--agent", "mine.py:Agent", "--set", "mask=no"]) == 2
-    assert "takes true or false" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("parameter", "value", "expected"),
+    [
+        ("=True", "no", "true or false"),
+        (": bool | None = None", "no", "true or false"),
+        (": 'bool|None' = None", "off", "true or false"),
+        (": typing.Optional[float] = None", "-1,5", "a number"),
+        (": list[int] | None = None", "64,64", "a list"),
+    ],
+)
+def test_text_is_not_taken_for_another_type(capsys, parameter, value, expected):
+    source = f"import typing\nclass Agent:\n def __init__(self, seed, x{parameter}): pass\n learn = policy = print"
+    Path("mine.py").write_text(source)
+    assert main(["evaluate", "--agent", "mine.py:Agent", "--set", f"x={value}"]) == 2
+    assert f"takes {expected}" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("columns", [20, 80])
