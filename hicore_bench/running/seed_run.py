@@ -87,6 +87,8 @@ class SeedRun:
             self._record, self._agent = SeedRecord(self._seed), None
             self._log.note("starting again, since the agent has state that it doesn't save")
             return
+        for budget, used in zip(self._budgets, record.env_steps, strict=False):
+            budget.used = used  # a policy may go by `steps_left`
         with self._folder.naming_the_remedy(self._seed, "Mend it and give a new --out"):
             load_into(self._agent, self._folder.checkpoint(self._seed, done))
             same_rounding = record.versions.get("rounding", "").endswith(self._versions["rounding"])

@@ -78,6 +78,17 @@ class LoadsNearly(Saving):
         self.total += 1
 
 
+class OnASchedule(Knowing):
+    def learn(self, task):
+        super().learn(task)
+        env = task.make_env(task.steps)
+        env.reset()
+        env.step(env.action_space.sample())
+
+    def policy(self, task):
+        return None if task.steps_left else super().policy(task)
+
+
 def resumed(run, agent, **options):
     with pytest.raises(KeyboardInterrupt):
         run(agent, out="out", **options)
@@ -93,6 +104,10 @@ def test_an_agent_that_comes_back_as_another_is_stopped(run, agent):
 
 def test_a_policy_with_chance_of_its_own_resumes(run):
     assert resumed(run, Unrepeatable)["metrics"]["A_N"]["mean"] == pytest.approx(0.8, abs=0.1)
+
+
+def test_a_policy_that_goes_by_the_steps_left_resumes(run):
+    assert resumed(run, OnASchedule)["metrics"]["A_N"]["mean"] == 1
 
 
 class Counting(HiCore):
