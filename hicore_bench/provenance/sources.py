@@ -41,7 +41,9 @@ def module_files(project: Project, module: str, importer: Path | None = None) ->
         if not theirs or theirs.resolve() != Path(spec.origin).resolve():
             if importer and importer.resolve() == Path(spec.origin).resolve():
                 return []  # a file that is named for the library that it uses
-            if not top.startswith("hicore_"):
+            if (project.home / "__init__.py").is_file():
+                spec = None  # inside a package, the file goes by a longer name
+            elif not top.startswith("hicore_"):
                 raise HiCoreError(f"`import {top}` gives a library, and not your {spec.origin}. Rename yours.")
     with suppress(ImportError, ValueError):
         spec = spec or find_spec(top)
@@ -51,13 +53,16 @@ def module_files(project: Project, module: str, importer: Path | None = None) ->
     return [*first, *_within([Path(folder) for folder in spec.submodule_search_locations or ()], inner)]
 
 
-def _imported_by(project: Project, file: Path) -> Iterator[Path]:
+def parsed(source: str | bytes) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(file.read_bytes())
+            return ast.parse(source)
     except (SyntaxError, ValueError):  # an extension module, or a fault that the import will name
-        return
-    for node in ast.walk(tree):
+        return ast.Module([], [])
+
+
+def _imported_by(project: Project, file: Path) -> Iterator[Path]:
+    for node in ast.walk(parsed(file.read_bytes())):
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
                 module = ".".join(filter(None, [getattr(node, "module", None), alias.name]))

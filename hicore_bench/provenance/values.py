@@ -9,14 +9,16 @@ import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
+from hicore_bench.provenance.drawn import drawn_values
 from hicore_bench.provenance.project import Project, file_of, is_namespace
 
 _PLAIN = (type(None), bool, int, float, complex, str, range, type(Ellipsis))
+_BAGS = (Namespace, SimpleNamespace, partial, dict, list, tuple)  # a resource in one says nothing of its other parts
 
 
 class Place(NamedTuple):
@@ -24,6 +26,11 @@ class Place(NamedTuple):
 
     module: str
     path: str
+
+
+class _Key(NamedTuple):
+    name: str
+    is_item: bool
 
 
 class Values:
@@ -34,7 +41,7 @@ class Values:
         self.placed: dict[Place, Any] = {}
         self.files: set[Path] = set()
         self.modules: set[str] = set()
-        self._project = project
+        self._project, self._drawn = project, drawn_values(project)
         self._waiting: list[Any] = []
         self._queued: dict[int, Any] = {}
         self._met: dict[int, tuple[Any, str]] = {}  # the value is held, so that no other takes its id
@@ -42,7 +49,10 @@ class Values:
             self._queue(base)
         while self._waiting:
             item = self._waiting.pop(0)
-            (self._visit_class if isinstance(item, type) else self._visit_function)(item)
+            if isinstance(item, ModuleType):
+                self._visit_module(item)
+            else:
+                (self._visit_class if isinstance(item, type) else self._visit_function)(item)
 
     def digest(self, value: Any) -> str:
         with warnings.catch_warnings(action="ignore"):
@@ -71,13 +81,23 @@ class Values:
         # Classes from one factory share their names.
         earlier = self.digests.get(name, digest)
         self.digests[name] = digest if earlier == digest else _digest(f"{earlier}{digest}".encode())
-        if is_importable and module != "__main__" and module in sys.modules:
+        if is_importable:
+            self._place(module, path, value)
+
+    def _place(self, module: str, path: str, value: Any) -> None:
+        if module != "__main__" and module in sys.modules:
             self.placed[Place(module, path)] = value
 
     def _note_module(self, name: str) -> None:
         if name != "__main__" and (file := file_of(sys.modules.get(name))) and self._project.owns(file):
             self.files.add(file)
             self.modules.add(name)
+
+    def _visit_module(self, module: ModuleType) -> None:
+        """Code that holds a module whole, as with `getattr(config, name)`, may read any of it."""
+        for name, value in list(vars(module).items()):
+            if not name.startswith("_") and not isinstance(value, ModuleType):
+                self._record(module.__name__, name, value)
 
     def _visit_class(self, cls: type) -> None:
         is_users, module = self._is_users(cls), str(cls.__module__)
@@ -91,7 +111,8 @@ class Values:
             if is_code or (is_users and not name.startswith(("__", "_abc_"))):  # a library's class may be patched
                 self._record(module, path, member, "<" not in path)
             elif is_users and name == "__pydantic_fields__":
-                self._record(module, path, {key: repr(field.default) for key, field in member.items()}, False)
+                defaults = {key: (field.default, field.default_factory) for key, field in member.items()}
+                self._record(module, path, defaults, False)
         if is_users:
             self._record(module, f"{cls.__qualname__}.__bases__", cls.__bases__, False)
 
@@ -110,21 +131,29 @@ class Values:
                     self._visit_import(step.argval, code)
 
     def _visit_read(self, module: str, path: str, value: Any, steps: list[dis.Instruction], is_placed: bool) -> None:
-        """Of `config.RATE` or `args.rate`, only that attribute counts."""
-        for step in steps:
-            is_holder = isinstance(value, Namespace) or (isinstance(value, ModuleType) and self._holds_users(value))
-            if not is_holder or step.opname not in ("LOAD_ATTR", "LOAD_METHOD") or step.argval not in vars(value):
-                break
-            if isinstance(value, ModuleType):
-                self._note_module(value.__name__)
-                module, path, is_placed = value.__name__, step.argval, True
-            else:
-                path += f".{step.argval}"
-            value = vars(value)[step.argval]
+        """Of `config.RATE`, `args.rate` or `CONFIG["rate"]`, only that part counts."""
+        keys = _keys(steps)
+        while isinstance(value, ModuleType) and self._holds_users(value) and keys and keys[0].name in vars(value):
+            self._note_module(value.__name__)
+            module, path, is_placed = value.__name__, keys.pop(0).name, True
+            value = vars(value)[path]
         if path.startswith("__") or isinstance(value, ModuleType):
             self._guarded(value)
-        else:
-            self._record(module, path, value, is_placed)
+            return
+        if is_placed:  # whole, since a worker's module may lack it
+            self._place(module, path, value)
+        for key in keys:
+            parts = self._parts(value, key.is_item)
+            if key.name not in parts:
+                break
+            path, value = f"{path}.{key.name}", parts[key.name]
+        self._record(module, path, value, False)
+
+    def _parts(self, value: Any, as_items: bool) -> dict[str, Any]:
+        if as_items:
+            return value if type(value) is dict else {}
+        is_holder = isinstance(value, Namespace | SimpleNamespace) or self._is_users(type(value))
+        return getattr(value, "__dict__", {}) if is_holder and not isinstance(value, type) else {}
 
     def _holds_users(self, module: ModuleType) -> bool:
         return not self._is_library(module.__name__) or is_namespace(module)
@@ -134,7 +163,10 @@ class Values:
         for loaded in (name, *(f"{name}.{inner}" for inner in code.co_names)):
             if loaded in sys.modules and not self._is_library(loaded):
                 for attribute in sorted(vars(sys.modules[loaded]).keys() & code.co_names):
-                    self._visit_read(loaded, attribute, vars(sys.modules[loaded])[attribute], [], True)
+                    if isinstance(value := vars(sys.modules[loaded])[attribute], ModuleType):
+                        self._note_module(value.__name__)
+                    else:
+                        self._visit_read(loaded, attribute, value, [], True)
 
     def _guarded(self, value: Any) -> str:
         """What can't be taken apart is a resource, such as a file or a logger's thread, and only its type counts."""
@@ -148,6 +180,7 @@ class Values:
         return self._text(value, self._whole)
 
     def _text(self, value: Any, part: Callable[[Any], str]) -> str:
+        value = self._drawn.get(id(value), value)
         if type(value) in _PLAIN or isinstance(value, Path):
             return repr(str(value).replace(str(self._project.home), "") if isinstance(value, str | Path) else value)
         if id(value) not in self._met:
@@ -162,6 +195,8 @@ class Values:
     def _code_text(self, value: Any) -> str | None:
         if isinstance(value, ModuleType):
             self._note_module(value.__name__)
+            if value.__name__ != "__main__" and not self._is_library(value.__name__):
+                self._queue(value)
             return value.__name__
         if isinstance(value, CodeType):
             return self._guarded((value.co_code, value.co_consts, value.co_names, value.co_varnames))
@@ -179,18 +214,31 @@ class Values:
         kind = type(value)
         if kind in (bytes, bytearray):
             return _digest(value)
-        if kind in (list, tuple, dict, set, frozenset):
+        if (is_set := isinstance(value, set | frozenset)) or kind in (list, tuple, dict):
             parts = list(map(part, value.items() if kind is dict else value))
-            return f"{kind.__name__}({','.join(sorted(parts) if kind in (set, frozenset) else parts)})"
+            return f"{kind.__name__}({','.join(sorted(parts) if is_set else parts)})"
         if kind is CellType:
             return part(value.cell_contents)
         if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):  # its own parts hold addresses
             return part(value.detach().cpu().double().numpy())
+        if kind.__module__.startswith("numba.") and hasattr(value, "jit_methods"):  # its name holds an address
+            return part(value.jit_methods)
         pieces = value.__reduce_ex__(4)
         if isinstance(pieces, str):  # a library's constant, by name
             return pieces
         pieces = [list(piece) if isinstance(piece, Iterator) else piece for piece in pieces]
-        return (part if isinstance(value, Namespace) or self._is_users(kind) else self._whole)(pieces)
+        return (part if isinstance(value, _BAGS) or self._is_users(kind) else self._whole)(pieces)
+
+
+def _keys(steps: list[dis.Instruction]) -> list[_Key]:
+    """The attributes and named items that the first steps read, each from the one before."""
+    keys, rest = [], iter(steps)
+    for step in rest:
+        is_item = step.opname == "LOAD_CONST" and isinstance(step.argval, str) and next(rest).opname == "BINARY_SUBSCR"
+        if not is_item and step.opname not in ("LOAD_ATTR", "LOAD_METHOD"):
+            break
+        keys.append(_Key(step.argval, is_item))
+    return keys
 
 
 def _code_objects(code: CodeType) -> Iterator[CodeType]:
