@@ -16,9 +16,10 @@ class Provenance:
 
     def conflicts(self, other: "Provenance", digest_now: Callable[[str], str | None] | None = None) -> list[str]:
         """Why the other isn't of this program. A late file that it hasn't run is looked up with `digest_now`."""
-        # By their contents, since a file's name depends on Python's path.
+        # By contents, since a file's name depends on Python's path; and by name, since two files may hold the same.
         odd = set(self.files.values()) ^ set(other.files.values())
         changed = [name for one in (self, other) for name, digest in one.files.items() if digest in odd]
+        changed += [name for name, digest in self.files.items() if other.files.get(name, digest) != digest]
         for name, digest in self.late_files.items():
             if (other.late_files.get(name) or (digest_now(name) if digest_now else digest)) != digest:
                 changed.append(name)

@@ -32,7 +32,7 @@ class Imports:
         self.ran: dict[str, str] = {}  # by name, each file's digest as it ran
         self.changed: set[str] = set()  # those that ran twice, and differed
         self.loaded_before: set[str] = set()
-        self._found: set[str] = set()
+        self._written: set[str] = set()
         self._last_read: str | None = None
         self._noting = False
 
@@ -66,8 +66,6 @@ class Imports:
             return spec if spec and (spec.origin or self.project.at_home(name)) else None
         if type(spec.loader) is SourceFileLoader:
             spec.loader = FreshLoader(name, spec.origin)
-        if _root_of(name, Path(spec.origin)) in self.project.roots:
-            self._found.add(spec.origin)
         return spec
 
     def note(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -76,27 +74,33 @@ class Imports:
         self._noting = True
         try:
             with suppress(OSError, ValueError):
-                self._note(event, arguments[0])
+                self._note(event, *arguments)
         finally:
             self._noting = False
 
-    def _note(self, event: str, subject: Any) -> None:
-        if event == "open":
-            if isinstance(subject, str | os.PathLike) and str(subject).endswith(".py") and self.project.owns(subject):
-                self._last_read = os.path.abspath(subject)
+    def _note(self, event: str, subject: Any, *details: Any) -> None:
+        if event in ("open", "os.rename"):
+            path = subject if event == "open" else details[0]
+            if isinstance(path, str | os.PathLike) and str(path).endswith(".py") and self.project.owns(path):
+                if event == "os.rename" or details[1] & (os.O_WRONLY | os.O_RDWR):
+                    self._written.add(os.path.realpath(path))
+                else:
+                    self._last_read = os.path.abspath(path)
         elif event == "compile":  # as in exec(open(file).read()), whose code doesn't know its file
             file, self._last_read = self._last_read, None
             is_text = isinstance(subject, bytes)
             if file and is_text and subject.split() == Path(file).read_bytes().split() and self.project.owns(_caller()):
                 self._add(file)
         elif os.path.isfile(source := getattr(subject, "co_filename", "")) and self.project.owns(source):
-            # Libraries run files too, which they wrote into temporary folders.
+            # Libraries run files too, which they keep in caches. They don't import those by name.
             caller = _caller()
-            if source in self._found or self.project.owns(caller) or is_own_file(Path(caller)):
+            if _is_importing() or self.project.owns(caller) or is_own_file(Path(caller)):
                 self._add(source)
 
     def _add(self, file: str) -> None:
         digest, name = digest_of(Path(file)), self.project.name(Path(file))
+        if name not in self.ran and os.path.realpath(file) in self._written:
+            return  # code that the run generated is its product
         if self.ran.setdefault(name, digest) != digest:
             self.changed.add(name)
 
@@ -111,20 +115,19 @@ class Imports:
         return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in hiding}
 
     def _forget_new_modules(self) -> None:
-        """With the folders that the agent put on Python's path to get them. Libraries may hold the others."""
+        """With the folders that the agent put on Python's path to get them, even if nothing ran."""
         project = self.project
         added = {Path(root).resolve() for root in sys.path} - set(project.roots)
         new = {name: module for name, module in list(sys.modules.items()) if name not in self.loaded_before}
-        used: set[Path] = set()
         for name, module in new.items():
             if (file := file_of(module)) and file.suffix.lower() == ".py" and project.owns(file):
-                used.add(root := _root_of(name, file))
-                is_near = root in {project.home, *added} and not is_installed(file)
+                is_near = _root_of(name, file) in {project.home, *added} and not is_installed(file)
                 if is_near or name.partition(".")[0] == project.package:
                     _forget(name)
             elif is_namespace(module) and project.home.joinpath(*name.split(".")).is_dir():
                 _forget(name)
-        sys.path[:] = [root for root in sys.path if Path(root).resolve() not in added & used]
+        users = {root for root in added if not is_installed(root / "any.py") and project.owns(root / "any.py")}
+        sys.path[:] = [root for root in sys.path if Path(root).resolve() not in users]
 
 
 def _forget(name: str) -> None:
@@ -140,21 +143,30 @@ def _root_of(module: str, file: Path) -> Path:
     return file.parents[min(depth, len(file.parents) - 1)].resolve()
 
 
-def _caller() -> str:
-    """The file of the code that asked, past the standard library's machinery and this module."""
+def _calls() -> Iterator[CodeType]:
+    """From here, through the standard library's machinery, to the code that asked."""
     frame: FrameType | None = sys._getframe()
     while frame:
+        yield frame.f_code
         module = str(frame.f_globals.get("__name__"))
         if module != __name__ and module.partition(".")[0] not in sys.stdlib_module_names:
-            return frame.f_code.co_filename
+            return
         frame = frame.f_back
-    return __file__
+    yield _calls.__code__  # nothing but machinery, so it is as if HiCore had asked
+
+
+def _caller() -> str:
+    return list(_calls())[-1].co_filename
+
+
+def _is_importing() -> bool:
+    return any(code.co_name == "_find_and_load" for code in _calls())
 
 
 @cache
 def _install_hook() -> None:
     """Python announces all code that it runs, whatever loaded it. A hook can't be removed, so there is one."""
-    events = frozenset({"exec", "compile", "open"})
+    events = frozenset({"exec", "compile", "open", "os.rename"})
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if event in events and _watching:

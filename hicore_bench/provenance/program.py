@@ -36,7 +36,7 @@ class Program:
             name for name, digest in imports.ran.items() if known.get(name, digest) != digest
         }:
             raise _edited(min(edited))
-        late = {name: digest for name, digest in imports.ran.items() if digest not in begun.files.values()}
+        late = {name: digest for name, digest in imports.ran.items() if name not in begun.files}
         return replace(begun, late_files=begun.late_files | late)
 
     def check_files(self) -> None:

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from argparse import Namespace
 from pathlib import Path
 from textwrap import dedent
 
@@ -73,6 +74,13 @@ IMPORTS = {
     "by name": ("code/helper.py", agent("importlib.import_module('hel' + 'per').GOOD", top="import importlib")),
     "by path": ("far/helper.py", agent("runpy.run_path('far/helper.py')['GOOD']", top="import runpy")),
     "as text": ("far/helper.py", agent("found['GOOD']", inside="exec(open('far/helper.py').read(), found := {})")),
+    "by a library": (
+        "far/helper.py",
+        agent(
+            "gymnasium.envs.registration.load_env_creator('helper:GOOD')",
+            top="import os, sys, gymnasium; sys.path.append(os.path.abspath('far'))",
+        ),
+    ),
     "by a late path": (
         "far/helper.py",
         agent("GOOD", inside="import os, sys; sys.path.append(os.path.abspath('far')); from helper import GOOD"),
@@ -103,6 +111,16 @@ def test_an_edit_gives_new_scores_in_a_new_folder_and_a_named_one_refuses(score,
     assert score("code/mine.py:Agent", **options) == score("code/mine.py:Agent", out="out", **options) == 1
     assert capsys.readouterr().err.count("Nothing ran") == 2
     assert len(list(Path("runs").iterdir())) == 2
+
+
+@pytest.mark.parametrize("read", ["__import__('cho' + 'sen').GOOD", "chosen.GOOD"])
+def test_files_that_hold_the_same_text_are_told_apart(score, read):
+    write("mine.py", agent(read, top="import on, off" + ", chosen" * read.startswith("chosen")))
+    write("on.py", "GOOD = 1")
+    write("off.py", "GOOD = 0")
+    for good in (1, 0):
+        write("chosen.py", f"GOOD = {good}")
+        assert score("mine.py:Agent") == good
 
 
 def test_a_package_is_followed_through_its_relative_imports(score):
@@ -177,6 +195,14 @@ def test_a_value_set_after_its_import_takes_effect_in_every_job(score, importabl
         assert score(mine.Agent, seeds=[10, 11], jobs=jobs) == good
 
 
+def test_arguments_that_a_script_puts_into_a_module_reach_its_workers(score, importable):
+    write("helper.py", "args = None")
+    write("mine.py", agent("helper.args.good", top="import helper"))
+    mine = importlib.import_module("mine")
+    mine.helper.args = Namespace(good=1)
+    assert score(mine.Agent, seeds=[10, 11], jobs=2) == 1
+
+
 def test_a_module_that_is_older_than_its_file_is_refused_until_it_is_reloaded(score, importable):
     write("mine.py", agent("True"))
     mine = importlib.import_module("mine")
@@ -215,6 +241,14 @@ def test_the_agents_own_file_edited_between_seeds_stops_the_run(score):
     with pytest.raises(HiCoreError, match=r"mine\.py was edited during the run"):
         score("mine.py:Agent", seeds=[10, 11], out="out")
     assert [path.parent.name for path in Path("out").glob("*/record.json")] == ["seed-10"]
+
+
+@pytest.mark.parametrize("name", ["'reward.py'", "f'reward{task.eval_seed}.py'"])
+def test_code_that_the_agent_generates_is_no_edit(score, name):
+    learn = f"f = Path({name}); f.write_text(f'X = {{task.eval_seed}}'); runpy.run_path(str(f)); f.unlink()"
+    write("mine.py", agent(top="import runpy; from pathlib import Path", learn=learn))
+    for seeds in ([10], [10, 11, 12]):
+        assert score("mine.py:Agent", seeds=seeds, out="out") == 1
 
 
 def test_a_reference_of_other_code_is_refused(score):
@@ -284,3 +318,5 @@ def test_a_module_named_like_a_library_is_the_users_or_is_refused(score):
     write("code/statistics.py")
     with pytest.raises(HiCoreError, match=r"`import statistics` gives a library, and not your .*statistics\.py"):
         score("code/mine.py:Agent")
+    write("code/__init__.py")  # now it is code.statistics
+    assert score("code/mine.py:Agent") == 1
