@@ -23,7 +23,7 @@ class PackNetSettings(PPOSettings):
 class PackNet(PPOAgent):
     """One network, of which each task prunes, retrains and freezes a share for itself."""
 
-    # `owners` has the task that each weight belongs to. The value head plays no part in acting, so it stays free.
+    # `owners` has the task that each weight belongs to. What isn't `in_policy`, such as the value head, stays free.
     Settings = PackNetSettings
     scratch_reference = "sg"
 
@@ -41,24 +41,30 @@ class PackNet(PPOAgent):
             retraining_steps = int(task.steps * self.settings.retrain_share)
             self.learner.train(env, task.steps_left - retraining_steps, self, task.log)
             self._prune(tasks_left / (tasks_left + 1))
-            self.learner.reset_optimiser()  # its momentum would move the pruned weights off zero
+            self.learner.reset_optimiser()
         super().train(task, env)
 
     def end_task(self, task: Task) -> None:
         self.memory["owners"][self.memory.pop("trainable") & self.network.in_policy] = task.index
         del self.memory["training"]
+        if (buffers := self.network.mask_of(*self.network.buffers())).any():  # such as BatchNorm's, which no mask holds
+            self.memory[f"buffers-{task.index}"] = self.network.weights.detach()[buffers]
 
     def weights_for(self, task: Task) -> torch.Tensor | None:
         weights = super().weights_for(task)
         if weights is None or self.memory.get("training") == task.index:
             return weights
-        return weights.detach() * (self.memory["owners"] <= task.index)
+        weights = weights.detach() * (self.memory["owners"] <= task.index)
+        if (buffers := self.memory.get(f"buffers-{task.index}")) is not None:
+            weights[-len(buffers) :] = buffers
+        return weights
 
     def _prune(self, share: float) -> None:
         """In each layer, zero the smallest of this task's weights, which frees them. Biases are never pruned."""
         vectors = self.network.weights, self.memory["trainable"], self.network.in_policy
-        for weights, trainable, in_policy in zip(*map(self.network.layers, vectors), strict=True):
-            if weights.ndim == 2:
+        for slot in self.network.slots.values():
+            weights, trainable, in_policy = (vector.detach()[slot.place].numpy() for vector in vectors)
+            if slot.tensor.ndim >= 2 and slot.tensor.requires_grad:
                 own = np.flatnonzero(trainable & in_policy)
-                smallest = own[np.argsort(np.abs(weights.flat[own]), kind="stable")[: int(share * len(own))]]
-                weights.flat[smallest], trainable.flat[smallest] = 0, False
+                smallest = own[np.argsort(np.abs(weights[own]), kind="stable")[: int(share * len(own))]]
+                weights[smallest], trainable[smallest] = 0, False

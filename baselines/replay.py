@@ -10,6 +10,7 @@ from hicore_bench.learner.agent import PPOAgent
 from hicore_bench.learner.network import Network
 from hicore_bench.learner.settings import PPOSettings
 from hicore_bench.protocol.task import Task
+from hicore_bench.support.errors import HiCoreError
 
 
 class ReplaySettings(PPOSettings):
@@ -35,9 +36,13 @@ class Replay(PPOAgent):
     def extra_loss(self, network: Network) -> torch.Tensor | None:
         if not self.memory:
             return None
-        rows = self.learner.generator.integers(len(self.memory["inputs"]), size=self.settings.replay_batch_size)
+        # A network with a head for each task replays one earlier task at a step.
+        ends = [0, *self.memory["ends"].tolist()] if network.has_task_parts else [0, len(self.memory["inputs"])]
+        task = int(self.learner.generator.integers(len(ends) - 1))
+        rows = self.learner.generator.integers(ends[task], ends[task + 1], size=self.settings.replay_batch_size)
         inputs, old_log_probs, old_values = (self.memory[part][rows] for part in ("inputs", "log_probs", "values"))
-        logits, values = network.logits_and_values(inputs)
+        with network.as_for_task(task):
+            logits, values = network.logits_and_values(inputs)
         policy_loss = functional.kl_div(
             logits.log_softmax(dim=-1), old_log_probs, reduction="batchmean", log_target=True
         )
@@ -48,10 +53,14 @@ class Replay(PPOAgent):
     def end_task(self, task: Task) -> None:
         inputs = self.learner.recent_inputs(self.settings.states_per_task)
         logits, values = self.network.logits_and_values(inputs)
+        if inputs.shape[1:] != self.memory.get("inputs", inputs).shape[1:]:
+            raise HiCoreError("replay can't store observations of two shapes for this network. `centred` has one.")
+        ends = torch.tensor([len(self.memory.get("inputs", ())) + len(inputs)])
         for part, new in {
             "inputs": inputs,
             "log_probs": logits.log_softmax(dim=-1),
             "values": values,
+            "ends": ends,
         }.items():
             self.memory[part] = torch.cat([self.memory.get(part, new[:0]), new])
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from gymnasium.vector import VectorEnv
 
 from hicore_bench.learner.agent import PPOAgent
 from hicore_bench.protocol.task import Task
@@ -14,8 +15,10 @@ class SingleTask(PPOAgent):
     scratch_reference = "sg"
     keeps_network = False
 
-    def start_task(self, task: Task) -> None:
+    def train(self, task: Task, env: VectorEnv) -> None:
         self.memory[f"task-{task.index}"] = self.network.weights
+        super().train(task, env)
+        self.memory[f"task-{task.index}"] = self.network.weights  # a new vector, if the network grew meanwhile
 
     def weights_for(self, task: Task) -> torch.Tensor | None:
         return self.memory.get(f"task-{task.index}")

@@ -17,7 +17,7 @@ STEPS = 4 * 16_384
 def steps_a_second(width: int, device: str) -> float:
     settings = PPOSettings(width=width)
     env = gym.make_vec("HiCore/Task4-v0", settings.n_envs, obs="features", reward="shaped")
-    learner = Learner(env.single_observation_space.shape, settings, [100], device=device)
+    learner = Learner(env.single_observation_space, env.single_action_space, settings, [100], device=device)
     seconds = []
     for _ in range(4):
         started = time.perf_counter()

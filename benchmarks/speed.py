@@ -4,6 +4,7 @@ python -m venv .peers && .peers/bin/pip install -r benchmarks/peers/requirements
 python benchmarks/speed.py .peers/bin/python
 """
 
+import inspect
 import json
 import os
 import subprocess
@@ -16,14 +17,14 @@ import numpy as np
 from minigrid.wrappers import ImgObsWrapper
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, create_mlp
 from timing import Work, pin_to_one_core, rate
+from torch import Tensor, nn
 
 import hicore_bench
 from hicore_agent.planning.controls import OracleControl
 from hicore_agent.planning.plan import Question
 from hicore_agent.training.rewards import GoalRewards
-from hicore_bench.learner.fast.inputs import observation_shape
-from hicore_bench.learner.network import Trunk
 from hicore_bench.learner.ppo import Learner
 from hicore_bench.learner.settings import PPOSettings
 from hicore_bench.support.threads import one_thread
@@ -72,10 +73,10 @@ def batch(env_id: str, count: int, for_sb3: bool = False, **options: str) -> Wor
     return work
 
 
-def our_training(env_id: str, obs: str = "features") -> Work:
+def our_training(env_id: str, obs: str = "features", network: str = "mlp") -> Work:
     goals = OracleControl().plan(Question(hicore_bench.describe(env_id))).goals
     env = GoalRewards(gym.make_vec(env_id, SETTINGS.n_envs, obs=obs), goals)
-    learner = Learner(observation_shape(env.single_observation_space), SETTINGS, [100])
+    learner = Learner(env.single_observation_space, env.single_action_space, PPOSettings(network=network), [100])
 
     def work() -> int:
         learner.train(env, 30 * ROLLOUT)
@@ -84,12 +85,21 @@ def our_training(env_id: str, obs: str = "features") -> Work:
     return work
 
 
+class Trunk(BaseFeaturesExtractor):
+    def __init__(self, space: gym.spaces.Box) -> None:
+        super().__init__(space, SETTINGS.width)
+        self.layers = nn.Sequential(*create_mlp(space.shape[0], -1, [SETTINGS.width] * 2))
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return self.layers(observations)
+
+
 def sb3_training() -> Work:
     """Stock SB3 with our settings and our shared trunk, on the flattened partial view."""
     env = make_vec_env(lambda: gym.wrappers.FlattenObservation(ImgObsWrapper(gym.make(MINIGRID))), SETTINGS.n_envs)
-    network = {"features_extractor_class": Trunk, "features_extractor_kwargs": {"width": SETTINGS.width}}
-    shared = SETTINGS.model_dump(exclude={"width", "n_envs"})
-    model = PPO("MlpPolicy", env, policy_kwargs={"net_arch": [], **network}, device="cpu", **shared)
+    shared = SETTINGS.model_dump(include=set(inspect.signature(PPO).parameters))
+    network = {"net_arch": [], "features_extractor_class": Trunk}
+    model = PPO("MlpPolicy", env, policy_kwargs=network, device="cpu", **shared)
 
     def work() -> int:
         model.learn(ROLLOUT, reset_num_timesteps=False)
@@ -131,6 +141,7 @@ def main(peers_python: str) -> None:
         "TaskL4": our_training(LARGE),
         "Task4, `minigrid`": our_training(TASK4, "minigrid"),
         "Task4, `grid`": our_training(TASK4, "grid"),
+        "Task4, `grid`, `centred`": our_training(TASK4, "grid", "centred"),
         "`sg` through the harness, shaped, 1M steps a task": harness_training,
     }
     compare("steps of training", peers["training"] | {"SB3's PPO on Minigrid": rate(sb3_training())}, training)

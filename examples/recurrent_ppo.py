@@ -13,11 +13,12 @@ class Recurrent:
 
     def __init__(self, seed: int, memory_size: int = 64) -> None:
         self.settings = {"seed": seed, "policy_kwargs": {"lstm_hidden_size": memory_size}, "device": "cpu"}
+        self.settings |= {"learning_rate": 3e-3, "n_epochs": 4, "gamma": 0.95, "ent_coef": 0.01}
         self.model: RecurrentPPO | None = None
 
     def learn(self, task: Task) -> None:
         env = task.make_sb3_env(32)  # it gives the view's image alone
-        self.model = self.model or RecurrentPPO("MlpLstmPolicy", env, n_steps=32, batch_size=512, **self.settings)
+        self.model = self.model or RecurrentPPO("MlpLstmPolicy", env, n_steps=16, batch_size=256, **self.settings)
         self.model.set_env(env)
         self.model.learn(task.steps)
 

@@ -14,12 +14,13 @@ from hicore_agent.memory import journal, journal_files
 from hicore_agent.memory.library import NetworkShape, StoredNetwork, find_library, read_library
 from hicore_agent.planning.controls import CONTROLS, ORACLE
 from hicore_agent.planning.feedback import Feedback
-from hicore_agent.services import Services, memory_needed, start_services
+from hicore_agent.services import NoServices, Services, memory_needed, start_services
 from hicore_agent.settings import HiCoreSettings
 from hicore_agent.sources import sources_of
 from hicore_agent.training.rewards import GoalRewards
 from hicore_bench.learner.agent import PPOAgent
 from hicore_bench.learner.device import torch_device
+from hicore_bench.learner.networks.catalogue import NETWORKS
 from hicore_bench.learner.settings import PPOSettings
 from hicore_bench.protocol.agent import Profile
 from hicore_bench.protocol.config import RunConfig
@@ -42,7 +43,7 @@ class HiCoreAgent(PPOAgent):
     stores_networks: ClassVar[bool] = False
     _restored = PPOAgent._restored | {"planner", "library", "journal", "_training"}
 
-    def __init__(self, seed: int, services: Services | None = None, **settings: Any) -> None:
+    def __init__(self, seed: int, services: Services | NoServices | None = None, **settings: Any) -> None:
         super().__init__(seed, **settings)
         if services is None:
             stack = ExitStack()
@@ -57,8 +58,9 @@ class HiCoreAgent(PPOAgent):
 
     @classmethod
     def check_run(cls, config: RunConfig, seeds: Sequence[int]) -> Profile:
+        config = replace(config, settings=cls._network_of_library(config, seeds[0]) | config.settings)
         profile = super().check_run(config, seeds)
-        settings: Any = cls.Settings.read(config.settings)
+        settings: Any = cls.Settings.read(profile.settings)
         # These load later, in other processes.
         for package in ("faiss", "transformers", *["openai"] * settings.llm.startswith("openai:")):
             if not find_spec(package):
@@ -73,6 +75,22 @@ class HiCoreAgent(PPOAgent):
             cls._check_networks(settings, read_library(find_library(Path(settings.library), seed))[2])
         inputs = {"library": Path(settings.library).expanduser()} if settings.library else {}
         return replace(profile, inputs=inputs, sources=sources_of(settings, seeds))
+
+    @classmethod
+    def _network_of_library(cls, config: RunConfig, seed: int) -> dict[str, str]:
+        """By default, the network is the built-in one that the library has for these observations."""
+        library = config.settings.get("library")
+        if not (isinstance(library, str) and library and cls.uses_library) or cls.network_class:
+            return {}
+        shapes = {cls.input_space(space).shape for space in config.observation_spaces}
+        stored = [shape for shape, _ in read_library(find_library(Path(library), seed))[2].values()]
+        names = [shape.network for shape in stored if shape.observation in shapes and shape.network in NETWORKS]
+        return {"network": names[0]} if names else {}
+
+    @classmethod
+    def to_play(cls, seed: int, **settings: Any) -> "HiCoreAgent":
+        """A finished agent has all its plans and networks, so it needs no model and no earlier library."""
+        return cls(seed, services=NoServices(), **settings | {"library": None})
 
     @classmethod
     def _check_networks(cls, settings: Any, networks: dict[str, StoredNetwork]) -> None:
@@ -105,6 +123,7 @@ class HiCoreAgent(PPOAgent):
                 env = self._goal_env(task, entry)
 
     def end_task(self, task: Task) -> None:
+        self.network.sync()
         entry, self._training = self.journal[-1], None
         feedback = entry.attempts[-1].feedback
         if entry.plan.goals and feedback and feedback.succeeded(self.settings.threshold):
@@ -115,7 +134,9 @@ class HiCoreAgent(PPOAgent):
         # A failed return to a task must not replace a network that solved it.
         solved_before = task.id in self.library.experiences and self._stored_weights(task.id, task) is not None
         if self.stores_networks and (entry.succeeded or not solved_before):
-            self.library.add_network(task.id, self._shape(self.learner.shape), self.network.weights.detach().numpy())
+            self.library.add_network(
+                task.id, self._shape(self.settings, self.input_shape(task)), self.network.weights.detach().numpy()
+            )
 
     def weights_for(self, task: Task) -> torch.Tensor | None:
         """A known task's stored network, if there is one; otherwise the latest."""
@@ -201,9 +222,11 @@ class HiCoreAgent(PPOAgent):
         self._learner = stored if entry.trial.helped else fresh
         return stored_env if entry.trial.helped else env
 
-    def _shape(self, inputs: tuple[int, ...]) -> NetworkShape:
-        return NetworkShape(inputs, self.settings.width)
+    @classmethod
+    def _shape(cls, settings: HiCoreSettings, inputs: tuple[int, ...]) -> NetworkShape:
+        name = cls.network_class.__name__ if cls.network_class else Path(settings.network or "mlp").name
+        return NetworkShape(inputs, settings.width, name, settings.layer_norm)
 
     def _stored_weights(self, task_id: str, playing: Task) -> torch.Tensor | None:
-        weights = self.library.network(task_id, self._shape(self.input_shape(playing)))
+        weights = self.library.network(task_id, self._shape(self.settings, self.input_shape(playing)))
         return None if weights is None else torch.tensor(weights)

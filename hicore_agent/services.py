@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from hicore_agent.llm.cache import ReplyCache
 from hicore_agent.llm.download import model_folder
 from hicore_agent.memory.library import Library
 from hicore_agent.planning.controls import CONTROLS
-from hicore_agent.planning.plan import Planner
+from hicore_agent.planning.plan import Plan, Planner, Question
 from hicore_agent.planning.planner import ModelPlanner
 from hicore_agent.settings import HiCoreSettings
+from hicore_bench.support.errors import HiCoreError
 from hicore_bench.support.processes import Host, Hosted
 
 if TYPE_CHECKING:
@@ -38,6 +39,22 @@ class Services:
             return ModelPlanner(self.local_model, ReplyCache(self.local_version))
         model = remote_model(settings)
         return ModelPlanner(model, ReplyCache(f"{settings.llm} at {model.server}"))
+
+
+class NoServices:
+    """For an agent that only plays what it has learnt."""
+
+    def library(self) -> Library:
+        return Library(self._refuse, self._refuse)
+
+    def planner(self, settings: HiCoreSettings) -> Planner:
+        return self
+
+    def plan(self, question: Question) -> Plan:
+        self._refuse()
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise HiCoreError("A loaded Hi-Core agent plays the tasks of its run. To plan others, use --set library=DIR.")
 
 
 def remote_model(settings: HiCoreSettings) -> "RemoteModel":

@@ -5,24 +5,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
+from gymnasium.spaces import Box, Discrete, Space
 from pydantic import Field
 
 from hicore_agent.agent import HiCoreAgent
 from hicore_agent.description import frozen
 from hicore_agent.memory import journal, journal_files
-from hicore_agent.memory.library import NetworkShape, StoredNetwork
+from hicore_agent.memory.library import StoredNetwork
 from hicore_agent.settings import HiCoreSettings
 from hicore_agent.training.goal_view import VIEW_SHAPE, GoalByGoal, GoalView
 from hicore_bench.learner.consolidation import Consolidating, ConsolidationSettings
-from hicore_bench.learner.ppo import Learner
 from hicore_bench.protocol.agent import Policy, Profile
 from hicore_bench.protocol.config import RunConfig
 from hicore_bench.protocol.task import Task
+from hicore_bench.sim.state import NUM_ACTIONS
 from hicore_bench.support.errors import HiCoreError
 
 SKILLS = "skills"  # the network's name in the library, which no task's id can be
 PREVIEWS = "zero-shot-plans"
+VIEW_SPACE = Box(-np.inf, np.inf, VIEW_SHAPE)
 
 
 class SkillsSettings(ConsolidationSettings, HiCoreSettings):
@@ -45,10 +48,13 @@ class HiCoreSkills(HiCoreAgent, Consolidating):
         super().__init__(seed, **settings)
         # Plans for tasks that --zero-shot shows early. Training never uses them, so that the flag changes no score.
         self._previews: list[journal.Entry] = []
-        if (stored := self.library.network(SKILLS, self._shape(VIEW_SHAPE))) is not None:
-            self._learner = Learner(VIEW_SHAPE, self.settings, (seed,), torch.tensor(stored))
+        if (stored := self.library.network(SKILLS, self._shape(self.settings, VIEW_SHAPE))) is not None:
+            self._learner = self._new_learner(VIEW_SPACE, Discrete(NUM_ACTIONS), 1, (seed,))
+            self.network.set_weights(torch.tensor(stored))
             for name in ("anchor", "fisher"):
-                self.memory[name] = torch.tensor(self.library.network(f"{SKILLS} {name}", self._shape(VIEW_SHAPE)))
+                self.memory[name] = torch.tensor(
+                    self.library.network(f"{SKILLS} {name}", self._shape(self.settings, VIEW_SHAPE))
+                )
 
     @classmethod
     def check_run(cls, config: RunConfig, seeds: Sequence[int]) -> Profile:
@@ -66,8 +72,11 @@ class HiCoreSkills(HiCoreAgent, Consolidating):
 
     @classmethod
     def _check_networks(cls, settings: Any, networks: dict[str, StoredNetwork]) -> None:
-        if SKILLS in networks and networks[SKILLS][0] != NetworkShape(VIEW_SHAPE, settings.width):
-            raise HiCoreError(f"The network in {settings.library} needs --set width={networks[SKILLS][0].width}.")
+        if SKILLS in networks and (stored := networks[SKILLS][0]) != cls._shape(settings, VIEW_SHAPE):
+            needed = f"width={stored.width} network={stored.network} layer_norm={stored.layer_norm}"
+            raise HiCoreError(f"The network in {settings.library} needs --set {needed}.")
+        if SKILLS in networks and settings.heads == "task":
+            raise HiCoreError("A network from a library has no heads for this run's tasks, so leave out heads=task.")
         if SKILLS not in networks and settings.freeze_after == 0:
             raise HiCoreError(f"{settings.library} has no network to freeze: it isn't from hicore-skills.")
 
@@ -81,12 +90,15 @@ class HiCoreSkills(HiCoreAgent, Consolidating):
         if not self._is_frozen(task):
             super().end_task(task)
             self.consolidate()
-            self.library.add_network(SKILLS, self._shape(VIEW_SHAPE), self.network.weights.detach().numpy())
+            self.library.add_network(
+                SKILLS, self._shape(self.settings, VIEW_SHAPE), self.network.weights.detach().numpy()
+            )
             for name, tensor in self.memory.items():
-                self.library.add_network(f"{SKILLS} {name}", self._shape(VIEW_SHAPE), tensor.numpy())
+                self.library.add_network(f"{SKILLS} {name}", self._shape(self.settings, VIEW_SHAPE), tensor.numpy())
 
-    def input_shape(self, task: Task) -> tuple[int, ...]:
-        return VIEW_SHAPE
+    @classmethod
+    def input_space(cls, observation_space: Space) -> Box:
+        return VIEW_SPACE
 
     def policy(self, task: Task) -> Policy | None:
         act = super().policy(task)

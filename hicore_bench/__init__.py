@@ -16,10 +16,23 @@ if TYPE_CHECKING:
     from hicore_bench.protocol.agent import Profile
     from hicore_bench.protocol.task import Task
     from hicore_bench.running.runner import run
+    from hicore_bench.running.trained import load_policy, score
     from hicore_bench.sim.solver import solve
     from hicore_bench.tasks.reporter import describe
 
-__all__ = ["HiCoreError", "Profile", "SB3Env", "Task", "action_masks", "describe", "register", "run", "solve"]
+__all__ = [
+    "HiCoreError",
+    "Profile",
+    "SB3Env",
+    "Task",
+    "action_masks",
+    "describe",
+    "load_policy",
+    "register",
+    "run",
+    "score",
+    "solve",
+]
 
 _HOMES = {
     "Profile": "protocol.agent",
@@ -27,8 +40,10 @@ _HOMES = {
     "Task": "protocol.task",
     "action_masks": "envs.perception",
     "describe": "tasks.reporter",
+    "load_policy": "running.trained",
     "register": "envs.own_tasks",
     "run": "running.runner",
+    "score": "running.trained",
     "solve": "sim.solver",
 }
 

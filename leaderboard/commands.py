@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hicore_bench.cli.arguments import Commands, add_run_place_flags, path
+from hicore_bench.cli.arguments import Commands, add_run_place_flags, add_settings_flag, path
 
 ENTRIES = Path("leaderboard", "entries")
 
@@ -25,6 +25,7 @@ def add_commands(commands: Commands) -> None:
     add("entry_folder", type=path, metavar="ENTRY")
     add("--agent", default=None, help="the author's code, as for `evaluate`; not needed for a registered agent")
     add("--llm", default=None, metavar="SPEC", help="the entry's language model, if it has one")
+    add_settings_flag(add, "the author's code that a setting names, as in network=FILE.py:CLASS")
     add("--reference", metavar="DIR", help="for the entry's FW, unless its reference ships")
     add("--out", type=path, default=None, metavar="DIR", help="the run's folder (default: runs/rerun-NAME)")
     add_run_place_flags(add)

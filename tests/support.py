@@ -13,7 +13,7 @@ ROOT = Path(__file__).parent.parent
 OWN_TASKS = ROOT / "examples" / "my_tasks.toml"
 PAPER_TASKS = [name for name in TASKS if name.startswith("Task")]
 IDS = [task.id for task in TASKS.values()]
-OBS_MODES = ["grid", "features", "minigrid", "text"]
+OBS_MODES = ["grid", "features", "minigrid", "pixels", "text"]
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # A condition in quotes is evaluated only for the tests that carry it, so jobs that import this file need no torch.
 needs_gpu = pytest.mark.skipif("not __import__('torch').cuda.is_available()", reason="needs a CUDA GPU")

@@ -2,28 +2,36 @@ import json
 import shlex
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from hicore_bench.cli.main import main
 from tests.support import ROOT
 
-# Steps, and the score on Task1 that they must reach. A random policy gets under 0.05.
-TRIALS = {
-    "gymnasium_loop": (150_000, 0.3),
-    "sb3_ppo": (100_000, 0.2),
-    "maskable_ppo": (60_000, 0.2),
-    "new_method": (400_000, 0.3),
-    "recurrent_ppo": (1100, None),  # it learns too slowly for a test, so it must only play
+# One door in a small map, twice, so that every example can be held to a high score. A random policy gets 0.03.
+SMALL = """
+[sequences]
+twice = ["Small", "Small"]
+[tasks.Small]
+max_steps = 40
+keys = { blue = "A" }
+map = "########\\n#AAAbBB#\\n#AAAbBB#\\n########"
+"""
+STEPS = {
+    "gymnasium_loop": 60_000,
+    "sb3_ppo": 30_000,
+    "maskable_ppo": 20_000,
+    "sb3_dqn": 15_000,
+    "recurrent_ppo": 20_000,
 }
 
 
 @pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem)
 def test_the_command_in_each_example_trains_it(example):
     (command,) = [line for line in example.read_text().splitlines() if line.startswith("hicore evaluate")]
-    steps, least_score = TRIALS[example.stem]
+    steps = STEPS.get(example.stem, 300_000)
+    Path("small.toml").write_text(SMALL)
     flags = [word.replace("examples/", f"{ROOT}/examples/") for word in shlex.split(command)[1:]]
-    assert main([*flags, *f"--sequence hetero-l1 --seeds 10 --steps {steps} --out out".split()]) == 0
+    assert main([*flags, *f"--sequence small.toml --seeds 10 --steps {steps} --out out".split()]) == 0
     (record,) = json.loads(Path("out/results.json").read_text())["runs"]
     assert all(steps - 256 < taken <= steps for taken in record["env_steps"])
-    assert record["scores"][1][0] >= least_score if least_score else np.any(record["curves"])
+    assert record["scores"][-1][-1] > 0.8

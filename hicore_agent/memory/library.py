@@ -31,8 +31,10 @@ class Match:
 
 @dataclass(frozen=True)
 class NetworkShape:
-    observation: tuple[int, ...]
+    observation: tuple[int, ...]  # empty for a network that reads any map
     width: int
+    network: str = "mlp"
+    layer_norm: bool = False
 
 
 StoredNetwork = tuple[NetworkShape, np.ndarray]

@@ -8,7 +8,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, NoReturn
 
-from hicore_bench.cli.values import count
+from hicore_bench.cli.values import count, setting
 from hicore_bench.support.errors import HiCoreError, SeedCrashed, one_line, unknown
 
 Command = Callable[[Sequence[str] | None], int]
@@ -56,8 +56,12 @@ def path(text: str) -> Path:
     return Path(os.path.expanduser(text))
 
 
+def add_settings_flag(add: AddFlag, meaning: str) -> None:
+    add("--set", dest="settings", type=setting, nargs="+", action="extend", metavar="KEY=VALUE", help=meaning)
+
+
 def add_size_flags(add: AddFlag) -> None:
-    add("--seeds", type=int, nargs="+", action="extend", metavar="SEED", help="default: 0 1 2 3 4")
+    add("--seeds", type=int, nargs="+", metavar="SEED", help="default: 0 1 2 3 4")
     add("--steps", type=count, metavar="N", help="steps a task (default: 5,000,000; long20: 1,000,000)")
 
 

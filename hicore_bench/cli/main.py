@@ -8,8 +8,15 @@ from pkgutil import resolve_name
 from typing import Any
 
 import hicore_bench
-from hicore_bench.cli.arguments import Commands, Parser, add_run_place_flags, add_size_flags, path, report_errors
-from hicore_bench.cli.values import setting
+from hicore_bench.cli.arguments import (
+    Commands,
+    Parser,
+    add_run_place_flags,
+    add_settings_flag,
+    add_size_flags,
+    path,
+    report_errors,
+)
 from hicore_bench.support.packages import load_entry
 
 
@@ -33,14 +40,23 @@ def _add_running(commands: Commands) -> None:
     add_size_flags(add)
     add("--out", metavar="DIR", help="the run's folder (default: one under runs/, named for the settings)")
     add("--llm", metavar="SPEC", help="the agent's language model, such as local:MODEL or openai:MODEL, or a control")
-    add("--obs", metavar="MODE", help="features, grid, minigrid or text (default: the agent's, else features)")
+    add("--obs", metavar="MODE", help="features, grid, minigrid, pixels or text (default: the agent's, else features)")
     add("--reward", metavar="TRACK", help="sparse (default) or shaped")
-    add("--set", dest="settings", type=setting, nargs="+", action="extend", metavar="KEY=VALUE", help="agent settings")
+    add_settings_flag(add, "agent settings")
     add("--zero-shot", action="store_true", help="also score each task before it is trained")
     add("--scratch", action="store_true", help="a new agent for each task: the reference for FW")
     add("--reference", metavar="DIR", help="the run that FW is measured against")
     add("--validation", action="store_true", help="score on other held-out levels, for tuning")
     add_run_place_flags(add)
+
+    add = commands.add("play", "hicore_bench.cli.play:play", "save episodes of a finished run's policies as GIFs")
+    add("run", type=path, metavar="RUN", help="the run's folder")
+    add("--task", help="one task's name (default: all of the run's)")
+    add("--seed", type=int, help="default: the first that has finished")
+    add("--episodes", type=int, default=3, metavar="N", help="for each task (default: 3)")
+    add("--out", type=path, metavar="DIR", help="default: RUN/play")
+    add("--agent", help="your agent, if its file has moved or changed since the run")
+    add_settings_flag(add, "the same for a setting that names code, as in network=FILE.py:CLASS")
 
     add = commands.add("report", "hicore_bench.cli.report:report", "compare runs in a page, figures and tables")
     add("folders", type=path, nargs="+", metavar="DIR", help="a run's folder, or a folder of runs")

@@ -2,15 +2,13 @@
 
 from pathlib import Path
 
-from hicore_bench.envs.animation import solved_episode
+from hicore_bench.envs.animation import fitting_tile_size, solved_episode
 from hicore_bench.envs.own_tasks import find_tasks
 from hicore_bench.envs.single import HiCoreEnv
 from hicore_bench.support.errors import whole_number
 from hicore_bench.support.files import writing_to
 from hicore_bench.tasks.reporter import describe
 from hicore_bench.tasks.spec import TaskSpec
-
-MAX_PIXELS = 640
 
 
 def show_tasks(given: str, seed: int, out: Path, play: bool) -> None:
@@ -30,7 +28,7 @@ def _show(task: TaskSpec, seed: int, out: Path) -> None:
     print("(>v<^ agent, K key, D locked door, ** target; e is grey)")
     print(f"\n{describe(env, seed)}\n")
 
-    episode = solved_episode(task, seed, min(env.tile_size, MAX_PIXELS // max(env.width, env.height)))
+    episode = solved_episode(task, seed, fitting_tile_size(task))
     picture, animation = (out / f"{env.task.name}.{kind}" for kind in ("png", "gif"))
     with writing_to(out):
         out.mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from hicore_bench.envs import text
+from hicore_bench.envs import pixels, text
 from hicore_bench.envs.shared_strings import SharedText
 from hicore_bench.envs.text import MISSION
 from hicore_bench.sim import features as ft
@@ -84,6 +84,14 @@ class PartialViewObserver(Observer):
         ]
 
 
+class PixelObserver(Observer):
+    def space(self) -> Space:
+        return spaces.Box(0, 255, pixels.SHAPE, np.uint8)
+
+    def batch(self, states: np.ndarray) -> np.ndarray:
+        return pixels.draw_pixels(self.world.views(states))
+
+
 class TextObserver(Observer):
     def __init__(self, world: World) -> None:
         super().__init__(world)
@@ -100,6 +108,7 @@ OBSERVERS: dict[str, type[Observer]] = {
     "grid": GridObserver,
     "features": FeatureObserver,
     "minigrid": PartialViewObserver,
+    "pixels": PixelObserver,
     "text": TextObserver,
 }
 

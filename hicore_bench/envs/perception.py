@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hicore_bench.envs import pixels
 from hicore_bench.sim import features as ft
 from hicore_bench.sim import state as st
 from hicore_bench.sim.images import VIEW_AGENT
@@ -152,6 +153,9 @@ def perceive(observations: Any) -> Percept:
     batch = as_array(observations)
     if batch.ndim == 2 and batch.shape[1] == ft.NUM_FEATURES:
         return _FeaturePercept(batch)
+    # A map of that size begins with a wall, which is darker than any pixel of a frame's corner.
+    if batch.shape[1:] == pixels.SHAPE and batch[:1, 0, 0, 0].max(initial=0) > st.AGENT_TYPE:
+        return _ImagePercept(pixels.read_pixels(batch))
     if batch.ndim == 4 and batch.shape[3] == 3 and all(batch.shape[1:]):
         return _ImagePercept(batch)
     if batch.ndim == 1 and batch.dtype.kind == "U":
@@ -159,10 +163,16 @@ def perceive(observations: Any) -> Percept:
     raise HiCoreError(f"An array of shape {batch.shape} is not a batch of HiCore observations.")
 
 
+def is_single(observations: Any) -> bool:
+    """One observation of any mode, and not a batch."""
+    array = as_array(observations)
+    return array.ndim in ((0,) if array.dtype.kind == "U" else (1, 3))
+
+
 def action_masks(observations: Any) -> np.ndarray:
     """Which actions would change the state: 5 bools for one observation, or a row of them for each of a batch."""
     array = as_array(observations)
-    if array.ndim in ((0,) if array.dtype.kind == "U" else (1, 3)):
+    if is_single(array):
         return action_masks(array[None])[0]
     percept = perceive(array)
     masks = np.zeros((len(array), st.NUM_ACTIONS), bool)

@@ -1,55 +1,84 @@
 """The base of every agent that learns with the shared PPO."""
 
+import inspect
 from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
 import torch
+from gymnasium import Space, spaces
 from gymnasium.vector import VectorEnv
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from torch import nn
 
-from hicore_bench.learner.fast.inputs import observation_shape
+from hicore_bench.learner import flat
+from hicore_bench.learner.checkpoint import Checkpoint
+from hicore_bench.learner.hooks import Hooks
 from hicore_bench.learner.network import Network
-from hicore_bench.learner.ppo import Hooks, Learner
+from hicore_bench.learner.networks.catalogue import NETWORKS, default_network, find_network, with_settings
+from hicore_bench.learner.networks.spaces import box_of
+from hicore_bench.learner.ppo import Learner
 from hicore_bench.learner.settings import PPOSettings
 from hicore_bench.protocol.agent import Policy, Profile
 from hicore_bench.protocol.config import RunConfig
 from hicore_bench.protocol.task import Task
 from hicore_bench.support.errors import HiCoreError
-from hicore_bench.support.files import write_bytes
-
-WEIGHTS_FILE = "weights.safetensors"
-_MEMORY = "memory/"
 
 
 class PPOAgent(Hooks):
-    """Fine-tunes one network. A method overrides `start_task`, `end_task`, `extra_loss` or `gradient_mask`.
+    """Fine-tunes one network. A method overrides `start_task`, `end_task` or the hooks of each gradient step.
 
-    Tensors that it puts in `memory` are saved, loaded and counted for it.
+    Tensors that it puts in `memory`, and torch modules that its constructor sets, are saved, loaded and counted for it.
     """
 
     Settings: ClassVar[type[PPOSettings]] = PPOSettings
     keeps_network: ClassVar[bool] = True  # otherwise each task starts a fresh one
+    network_class: ClassVar[type[nn.Module] | None] = None  # for a method that is an architecture
     obs = "features"
-    _restored: ClassVar = frozenset({"seed", "settings", "memory", "_learner"})  # by the constructor and `load`
+    _restored: ClassVar = frozenset(
+        {"seed", "settings", "memory", "_learner", "_built"}
+    )  # by the constructor and `load`
 
     def __init__(self, seed: int, **settings: Any) -> None:
         self.seed = seed
         self.settings: Any = self.Settings.read(settings)
         self.memory: dict[str, torch.Tensor] = {}
         self._learner: Learner | None = None
+        self._built = _Built()
 
     @classmethod
     def check_run(cls, config: RunConfig, seeds: Sequence[int]) -> Profile:
         settings = cls.Settings.read(config.settings)
-        shapes = list(dict.fromkeys(map(observation_shape, config.observation_spaces)))
-        if len(shapes) > 1 and cls.keeps_network and not config.scratch:
+        boxes = list({box.shape: box for box in map(cls.input_space, config.observation_spaces)}.values())
+        if cls.network_class and settings.network:
+            raise HiCoreError(f"{config.agent} has a network of its own, so it takes no --set network.")
+        if not cls.network_class and not settings.network:
+            settings = settings.model_copy(update={"network": default_network(boxes[0])})
+        network = cls._find_network(settings, boxes[0])
+        if len(boxes) > 1 and cls.keeps_network and not config.scratch and not _reads_any_map(network):
             raise HiCoreError(
-                f"{config.agent} keeps one network, so it can't cross the observation shapes of {config.sequence} "
-                f"({' and '.join(map(str, shapes))}). With --obs features they are the same."
+                f"{config.agent} keeps one network, and {network.__name__} can't cross the observation shapes of "
+                f"{config.sequence} ({' and '.join(str(box.shape) for box in boxes)}). The network `centred` can."
             )
-        return Profile(settings.model_dump(mode="json"), earlier_defaults=cls.Settings.earlier_defaults())
+        make = with_settings(network, settings, cls._num_heads(settings, len(config.tasks)))
+        for box in boxes:
+            trial = Learner(box, config.action_space, settings, [0], make).network
+            if settings.departs("sequence_length") and not trial.state_size:
+                raise HiCoreError(
+                    f"sequence_length is for a recurrent network, and {network.__name__} has no state_size."
+                )
+        is_users = settings.network and settings.network not in NETWORKS
+        code = {"network": Path(inspect.getfile(network))} if is_users else {}
+        return Profile(settings.model_dump(mode="json"), earlier_defaults=cls.Settings.earlier_defaults(), code=code)
+
+    @classmethod
+    def implied_settings(cls) -> dict[str, Any]:
+        return cls.Settings.IMPLIED | ({"network": None} if cls.network_class else {})
+
+    @classmethod
+    def input_space(cls, observation_space: Space) -> spaces.Box:
+        return box_of(observation_space)
 
     @property
     def learner(self) -> Learner:
@@ -73,37 +102,45 @@ class PPOAgent(Hooks):
 
     def start_learner(self, task: Task) -> None:
         # A new optimiser for each task, as in Continual World.
-        carried = self.network.weights if self.keeps_network and self._learner else None
-        self._learner = self.make_learner(task, carried)
+        carried = self.network if self.keeps_network and self._learner else None
+        self._built.is_edited |= not self._is_as_built()
+        self._learner = self._learner_for(task, carried)
+        self._built.tasks_selected = [*(self._built.tasks_selected if carried else []), self.network.task]
+        self._note_build()
         self.start_task(task)
+        self.network.sync()
 
     def train(self, task: Task, env: VectorEnv) -> None:
         self.learner.train(env, task.steps_left, self, task.log)
 
     def make_learner(self, task: Task, weights: torch.Tensor | None = None) -> Learner:
-        return Learner(self.input_shape(task), self.settings, (self.seed, task.index), weights, task.device)
+        """With a fresh network; or with these weights, in a copy of the latest one."""
+        copy = deepcopy(self.network) if weights is not None and self._fits(task) else None
+        return self._learner_for(task, copy, weights)
 
     def input_shape(self, task: Task) -> tuple[int, ...]:
-        return observation_shape(task.observation_space)
+        """Networks for tasks with the same one can take each other's weights."""
+        return self._shape_of(self.input_space(task.observation_space))
 
     def make_env(self, task: Task) -> VectorEnv:
         return task.make_env(min(self.settings.n_envs, task.steps))
 
     def weights_for(self, task: Task) -> torch.Tensor | None:
         """The weights that play a task: here, the latest."""
-        fits = self._learner and self._learner.shape == self.input_shape(task)
-        return self.network.weights if fits else None
+        return self.network.weights if self._fits(task) else None
 
     def policy(self, task: Task) -> Policy | None:
+        if self._learner:
+            self.network.sync()
         weights = self.weights_for(task)
         if weights is None:
             return None
-        is_latest = self._learner and weights is self.network.weights and self._learner.device == task.device
+        is_latest = self._learner and weights is self.network.weights and self._is_set_for(task)
         return (self.learner if is_latest else self.make_learner(task, weights)).actor(task.eval_seed)
 
     def stats(self) -> dict[str, Any]:
-        stored = self.network.weights.numel() + sum(tensor.numel() for tensor in self.memory.values())
-        return {"stored_parameters": stored, "stored_transitions": 0, "precision": "float32"}
+        tensors = [self.network.weights, *self.memory.values(), *self._own_modules().state_dict().values()]
+        return {"stored_parameters": sum(map(torch.numel, tensors)), "stored_transitions": 0, "precision": "float32"}
 
     @property
     def resumable(self) -> bool:
@@ -113,20 +150,113 @@ class PPOAgent(Hooks):
         if "_restored" not in vars(classes[place]):  # the subclass has a `load` of its own
             return True
         members = (member for cls in classes[:place] for name, member in vars(cls).items() if name[:2] != "__")
-        return vars(self).keys() <= self._restored and not any(isinstance(one, list | dict | set) for one in members)
+        others = {name for name, value in vars(self).items() if not isinstance(value, nn.Module | nn.Parameter)}
+        has_other_state = not others <= self._restored or any(isinstance(one, list | dict | set) for one in members)
+        return not has_other_state and not self._built.is_edited and self._is_as_built()
 
     def save(self, folder: Path) -> None:
-        tensors = {"weights": self.network.weights, "observation_shape": torch.tensor(self.learner.shape)}
-        tensors |= {_MEMORY + name: tensor for name, tensor in self.memory.items()}
-        copies = {name: tensor.detach().clone().contiguous() for name, tensor in tensors.items()}
-        write_bytes(folder / WEIGHTS_FILE, save(copies))
+        network, built = self.network, self._built
+        network.sync()
+        own = self._own_modules().state_dict()
+        Checkpoint(
+            network.weights, network.space, network.num_actions, built.num_heads, built.tasks_selected, self.memory, own
+        ).write(folder)
 
     def load(self, folder: Path) -> None:
-        try:
-            tensors = load_file(folder / WEIGHTS_FILE)
-        except (OSError, SafetensorError) as error:
-            raise HiCoreError(f"{folder / WEIGHTS_FILE} is missing or damaged: {error}") from None
-        shape = tuple(tensors.pop("observation_shape").tolist())
-        self._learner = Learner(shape, self.settings, (self.seed,), tensors.pop("weights"))
-        # Copied, since the tensors map a file that the next checkpoint replaces.
-        self.memory = {name.removeprefix(_MEMORY): tensor.clone() for name, tensor in tensors.items()}
+        saved = Checkpoint.read(folder)
+        self._learner = self._new_learner(
+            saved.space, spaces.Discrete(saved.num_actions), saved.num_heads, (self.seed,)
+        )
+        for index in saved.tasks_selected:
+            self.network.select_task(index)
+        self.network.set_weights(saved.weights)
+        self._built.tasks_selected, self.memory = saved.tasks_selected, saved.memory
+        self._own_modules().load_state_dict(saved.modules, strict=False)
+        self._note_build()
+
+    @classmethod
+    def _find_network(cls, settings: PPOSettings, box: spaces.Box) -> type[nn.Module]:
+        return cls.network_class or find_network(settings.network or default_network(box))
+
+    @classmethod
+    def _num_heads(cls, settings: PPOSettings, num_tasks: int) -> int:
+        """A fresh network for each task has a head for each already."""
+        return num_tasks if settings.heads == "task" and cls.keeps_network else 1
+
+    def _network_class(self, box: spaces.Box) -> type[nn.Module]:
+        self._built.network_class = self._built.network_class or self._find_network(self.settings, box)
+        return self._built.network_class
+
+    def _shape_of(self, box: spaces.Box) -> tuple[int, ...]:
+        return () if _reads_any_map(self._network_class(box)) else box.shape
+
+    def _fits(self, task: Task) -> bool:
+        return self._learner is not None and self._shape_of(self.network.space) == self.input_shape(task)
+
+    def _head_of(self, task: Task) -> int:
+        return task.index if self.keeps_network else 0
+
+    def _is_set_for(self, task: Task) -> bool:
+        """Whether the latest learner can play it as it is."""
+        network, shape = self.network, self.input_space(task.observation_space).shape
+        has_its_head = network.task == self._head_of(task) or not network.has_task_parts
+        return has_its_head and (network.space.shape, self.learner.device) == (shape, task.device)
+
+    def _learner_for(self, task: Task, network: Network | None, weights: torch.Tensor | None = None) -> Learner:
+        box, heads = self.input_space(task.observation_space), self._num_heads(self.settings, task.num_tasks)
+        options = {"device": task.device, "share_left": lambda: task.steps_left / task.steps}
+        learner = self._new_learner(box, task.action_space, heads, (self.seed, task.index), network, **options)
+        if weights is not None:
+            learner.network.set_weights(weights)  # before it grows for a task that it hasn't met
+        learner.network.select_task(self._head_of(task))
+        return learner
+
+    def _new_learner(
+        self,
+        box: spaces.Box,
+        actions: Space,
+        heads: int,
+        seed: Sequence[int],
+        network: Network | None = None,
+        **options: Any,
+    ) -> Learner:
+        self._built.num_heads = heads
+        return Learner(
+            box,
+            actions,
+            self.settings,
+            seed,
+            network or with_settings(self._network_class(box), self.settings, heads),
+            **options,
+        )
+
+    def _own_modules(self) -> nn.Module:
+        """The agent's attributes that are torch modules or parameters, under one module."""
+        holder = nn.Module()
+        for name, value in vars(self).items():
+            if isinstance(value, nn.Module | nn.Parameter):
+                setattr(holder, name, value)
+        return holder
+
+    def _note_build(self) -> None:
+        self._built.blueprints = flat.blueprint(self.network.module), flat.blueprint(self._own_modules())
+
+    def _is_as_built(self) -> bool:
+        """Whether the constructor and `load` would give the modules their present layers."""
+        built = self._built.blueprints
+        return not built or built == (flat.blueprint(self.network.module), flat.blueprint(self._own_modules()))
+
+
+@dataclass
+class _Built:
+    """How the agent's network came to be."""
+
+    network_class: type[nn.Module] | None = None
+    num_heads: int = 1
+    tasks_selected: list[int] = field(default_factory=list)
+    blueprints: tuple[object, object] | None = None
+    is_edited: bool = False
+
+
+def _reads_any_map(network: type[nn.Module]) -> bool:
+    return getattr(network, "reads_any_map", False)

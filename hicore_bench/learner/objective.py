@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from hicore_bench.sim.state import NUM_ACTIONS
 from hicore_bench.support.jit import inlined, kernel, vectorised
 
-VALUE = NUM_ACTIONS  # the outputs' last column
+VALUE = -1  # the outputs' last column, after each action's logit
 DIAGNOSTICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 
 
@@ -13,13 +12,13 @@ DIAGNOSTICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fracti
 def _softmax(outputs: np.ndarray, probabilities: np.ndarray) -> float:
     """Fill in the actions' probabilities. A logit less the result is its log-probability."""
     top = outputs[0]
-    for action in range(1, NUM_ACTIONS):
+    for action in range(1, len(probabilities)):
         top = max(top, outputs[action])
     total = np.float32(0)
-    for action in range(NUM_ACTIONS):
+    for action in range(len(probabilities)):
         probabilities[action] = np.exp(outputs[action] - top)
         total += probabilities[action]
-    for action in range(NUM_ACTIONS):
+    for action in range(len(probabilities)):
         probabilities[action] /= total
     return top + np.log(total)
 
@@ -28,11 +27,11 @@ def _softmax(outputs: np.ndarray, probabilities: np.ndarray) -> float:
 def sample_actions(outputs: np.ndarray, uniforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An action for each row, and its log-probability."""
     actions, log_probs = np.empty(len(outputs), np.int64), np.empty(len(outputs), np.float32)
-    probabilities = np.empty(NUM_ACTIONS, np.float32)
+    probabilities = np.empty(outputs.shape[1] - 1, np.float32)
     for i in range(len(outputs)):
         normaliser = _softmax(outputs[i], probabilities)
         action, cumulative = 0, 0.0
-        for candidate in range(NUM_ACTIONS - 1):
+        for candidate in range(len(probabilities) - 1):
             cumulative += probabilities[candidate]
             action += cumulative <= uniforms[i]
         actions[i], log_probs[i] = action, outputs[i, action] - normaliser
@@ -68,17 +67,17 @@ def loss_gradient(
         mean, spread = advantages.mean(), advantages.std() * np.sqrt(count / (count - 1)) + 1e-8
     share = 1 / count
     gradient, sums = np.empty_like(outputs), np.zeros(len(DIAGNOSTICS))
-    probabilities = np.empty(NUM_ACTIONS, np.float32)
+    probabilities = np.empty(outputs.shape[1] - 1, np.float32)
     for i in range(count):
         normaliser = _softmax(outputs[i], probabilities)
         entropy = 0.0
-        for action in range(NUM_ACTIONS):
+        for action in range(len(probabilities)):
             entropy -= probabilities[action] * (outputs[i, action] - normaliser)
         log_ratio = outputs[i, actions[i]] - normaliser - old_log_probs[i]
         ratio, advantage = np.exp(log_ratio), (advantages[i] - mean) / spread
         gain, clipped_gain = advantage * ratio, advantage * min(max(ratio, 1 - clip_range), 1 + clip_range)
         pull = gain if gain <= clipped_gain else 0.0
-        for action in range(NUM_ACTIONS):
+        for action in range(len(probabilities)):
             from_policy = pull * (probabilities[action] - (action == actions[i]))
             from_entropy = ent_coef * probabilities[action] * (outputs[i, action] - normaliser + entropy)
             gradient[i, action] = (from_policy + from_entropy) * share

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -12,25 +12,37 @@ MAX_ROLLOUT = 2**24  # about 10 GB of stored observations
 
 
 class PPOSettings(BaseModel):
-    """Named as in Stable-Baselines3, but for `n_envs` and `width`, the size of both hidden layers."""
+    """Named as in Stable-Baselines3, where it has them."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    network: str | None = None  # by default, the one that suits the observations
+    layer_norm: bool = False
+    heads: Literal["shared", "task"] = "shared"
     width: int = Field(64, ge=1, le=4096)
     n_envs: int = Field(256, ge=1, le=65536)
     n_steps: int = Field(64, ge=1, le=65536)
     batch_size: int = Field(1024, ge=2)
+    sequence_length: int = Field(16, ge=1)
     n_epochs: int = Field(2, ge=1)
     learning_rate: float = Field(4e-3, gt=0)
+    lr_decay: float = Field(0.5, ge=0, le=1)
     gamma: float = Field(0.98, ge=0, le=1)
-    gae_lambda: float = Field(0.9, ge=0, le=1)
+    gae_lambda: float = Field(0.95, ge=0, le=1)
     clip_range: float = Field(0.2, gt=0)
-    ent_coef: float = Field(0.04, ge=0)
+    ent_coef: float = Field(0.08, ge=0)
     vf_coef: float = Field(0.5, ge=0)
     max_grad_norm: float = Field(0.5, gt=0)
 
-    # Those of version 0.3, whose folders don't say which settings were given. For a setting that is added later,
-    # this has the value that keeps the behaviour from before it.
+    # For each setting that was added since version 0.3, the value that keeps the behaviour from before it.
+    IMPLIED: ClassVar[dict[str, Any]] = {
+        "network": "mlp",
+        "layer_norm": False,
+        "heads": "shared",
+        "sequence_length": 16,
+        "lr_decay": 0.0,
+    }
+    # Those of version 0.3, whose folders don't say which settings were given.
     EARLIER_DEFAULTS: ClassVar[dict[str, Any]] = {
         "width": 64,
         "n_envs": 256,
@@ -54,6 +66,10 @@ class PPOSettings(BaseModel):
             found = {name: value for name, value in found.items() if name not in inspect.get_annotations(base)}
             found |= vars(base).get("EARLIER_DEFAULTS", {})
         return found
+
+    def departs(self, name: str) -> bool:
+        """From the shared default."""
+        return getattr(self, name) != PPOSettings.model_fields[name].default
 
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> Self:

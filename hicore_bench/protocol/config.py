@@ -8,10 +8,12 @@ from re import fullmatch, sub
 from typing import Any
 
 from gymnasium import Space
+from gymnasium.spaces import Discrete
 
 from hicore_bench.envs.observations import OBSERVERS, make_observer
 from hicore_bench.sim.levels import EVALUATION_LEVELS, VALIDATION_LEVELS
 from hicore_bench.sim.simulator import REWARD_MODES
+from hicore_bench.sim.state import NUM_ACTIONS
 from hicore_bench.sim.world import World
 from hicore_bench.support.errors import HiCoreError, unknown
 from hicore_bench.tasks.catalogue import get_sequence
@@ -71,6 +73,10 @@ class RunConfig:
     @property
     def observation_spaces(self) -> list[Space]:
         return [make_observer(self.obs, World(task)).space() for task in self.tasks]
+
+    @property
+    def action_space(self) -> Discrete:
+        return Discrete(NUM_ACTIONS)
 
     @property
     def folder_prefix(self) -> str:

@@ -10,7 +10,6 @@ from hicore_bench.protocol.config import RunConfig
 from hicore_bench.protocol.logs import SeedLog
 from hicore_bench.protocol.randomness import Stream, derive_seed
 from hicore_bench.sim.routes import find_route, route_doors
-from hicore_bench.sim.state import NUM_ACTIONS
 from hicore_bench.tasks.reporter import describe
 
 if TYPE_CHECKING:
@@ -33,7 +32,7 @@ class Task:
         self.num_tasks = len(config.tasks)
         self.report = describe(self._spec, seed)
         self.observation_space = space
-        self.action_space = spaces.Discrete(NUM_ACTIONS)
+        self.action_space = config.action_space
         self.eval_seed = derive_seed(Stream.EVALUATION, seed, index)
         self.steps = config.steps
         self.device = config.device

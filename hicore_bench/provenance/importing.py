@@ -37,7 +37,8 @@ class Imports:
         self._noting = False
 
     @contextmanager
-    def watched(self) -> Iterator["Imports"]:
+    def watched(self, keeping: bool = False) -> Iterator["Imports"]:
+        """`keeping` leaves the new modules and their folder in place, for code that goes on running."""
         _install_hook()
         importlib.invalidate_caches()
         home, set_aside = str(self.project.home), self._set_aside_namesakes()
@@ -52,9 +53,10 @@ class Imports:
         finally:
             _watching.remove(self)
             sys.meta_path.remove(self)
-            self._forget_new_modules()
+            if not keeping:
+                self._forget_new_modules()
             sys.modules.update(set_aside)
-            if adds_home and home in sys.path:
+            if adds_home and home in sys.path and not keeping:
                 sys.path.remove(home)
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:

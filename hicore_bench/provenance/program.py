@@ -1,7 +1,7 @@
 """The program that a run begins with. Every seed is held to it, in whatever process."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -38,6 +38,11 @@ class Program:
             raise _edited(min(edited))
         late = {name: digest for name, digest in imports.ran.items() if name not in begun.files}
         return replace(begun, late_files=begun.late_files | late)
+
+    def including(self, code: Iterable[Path]) -> "Program":
+        """With more of the user's files, which a setting names."""
+        files = self.provenance.files | _named(self.project, reachable_files(self.project, code, ()))
+        return replace(self, provenance=replace(self.provenance, files=files))
 
     def check_files(self) -> None:
         for name, digest in self.provenance.files.items():

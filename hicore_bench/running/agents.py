@@ -4,6 +4,7 @@ import hashlib
 import importlib
 import importlib.util
 import inspect
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -55,7 +56,7 @@ def project_of(spec: str | type) -> Project:
 
 
 def load_agent(spec: str | type) -> type:
-    """From a class, a registered name, `module:Class` or `file.py:Class`. The last two need their project watched."""
+    """From a class, a registered name, `module:Class` or `file.py:Class`."""
     if isinstance(spec, str):
         with _naming_the_extra(spec):
             agent = _find(spec)
@@ -93,21 +94,35 @@ def code_digest(spec: str | type, agent: type) -> str | None:
 
 
 def _find(spec: str) -> Any:
+    if ":" in spec or spec.lower().endswith(".py"):
+        return load_class(spec, "agent")
+    registered = registered_agents()
+    if spec not in registered:
+        raise unknown("agent", spec, registered)
+    return load_entry(registered[spec])
+
+
+def names_code(setting: str, value: object) -> bool:
+    """Whether a stored setting could make something import a class. Only the user may name such a one."""
+    return setting != "llm" and isinstance(value, str) and bool(re.fullmatch(r"(?is)(.+\.py|[\w.]+):(?!\d)\w+", value))
+
+
+def load_class(spec: str, kind: str) -> Any:
+    """From `module:Class` or `file.py:Class`."""
     where, colon, class_name = spec.rpartition(":")
-    if not colon:
-        registered = registered_agents()
-        if spec.lower().endswith(".py"):
-            raise HiCoreError(f"Name the class too, as in {spec}:MyAgent.")
-        if spec not in registered:
-            raise unknown("agent", spec, registered)
-        return load_entry(registered[spec])
-    module = _import_file(Path(where).expanduser()) if where.lower().endswith(".py") else _import_module(where)
+    if not colon or class_name.lower().endswith(".py"):
+        raise HiCoreError(f"Name the class too, as in {spec}:My{kind.title()}.")
+    if (home := str(project_of(spec).home)) not in sys.path:  # for the modules beside it
+        sys.path.append(home)
+    module = (
+        _import_file(Path(where).expanduser(), kind) if where.lower().endswith(".py") else _import_module(where, kind)
+    )
     if not hasattr(module, class_name):
         raise unknown("class", class_name, [name for name, value in vars(module).items() if isinstance(value, type)])
     return getattr(module, class_name)
 
 
-def _import_module(name: str) -> ModuleType:
+def _import_module(name: str, kind: str) -> ModuleType:
     if not all(part.isidentifier() for part in name.split(".")):
         raise HiCoreError(f"{name!r} is neither a module nor a .py file.")
     module_files(project_of(f"{name}:"), name)  # it refuses a name that a library has taken
@@ -115,14 +130,14 @@ def _import_module(name: str) -> ModuleType:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
         if f"{name}.".startswith(f"{error.name}."):
-            raise HiCoreError(f"There is no module {name!r} to take the agent from.") from None
+            raise HiCoreError(f"There is no module {name!r} to take the {kind} from.") from None
         raise
 
 
-def _import_file(path: Path) -> ModuleType:
+def _import_file(path: Path, kind: str) -> ModuleType:
     if not path.is_file():
-        raise HiCoreError(f"There is no agent file {path}.")
-    loader = FreshLoader(f"hicore_user_agent_{path.stem.replace('.', '_')}", str(path.resolve()))
+        raise HiCoreError(f"There is no {kind} file {path}.")
+    loader = FreshLoader(f"hicore_user_{kind}_{path.stem.replace('.', '_')}", str(path.resolve()))
     spec = importlib.util.spec_from_loader(loader.name, loader)
     assert spec
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)

@@ -1,8 +1,10 @@
 """Finding the reference for a run's FW."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from hicore_bench.protocol.agent import implied_settings
 from hicore_bench.protocol.config import RunConfig
 from hicore_bench.protocol.metrics import task_areas
 from hicore_bench.protocol.provenance import Provenance
@@ -39,7 +41,7 @@ def fresh_agent_of(agent: type) -> str | None:
 
 
 def given_reference(path: Path, config: RunConfig, agent: type, seeds: Sequence[int], program: Program) -> Reference:
-    reference = reference_of_run(path)
+    reference = _completed(reference_of_run(path), agent)
     same_code = reference.config.agent == config.agent
     expected = program.provenance if same_code else Provenance(sources=program.provenance.sources)
     mismatches = reference.mismatches(config, fresh_agent_of(agent), seeds)
@@ -61,4 +63,12 @@ def find_reference(folder: RunFolder, config: RunConfig, agent: type, seeds: Seq
         candidates.append(reference_of_run(folder.path))
     if fresh_agent and (shipped := shipped_file(fresh_agent)) and shipped.exists():
         candidates += read_json(shipped, list[Reference])
-    return next((reference for reference in candidates if not reference.mismatches(config, fresh_agent, seeds)), None)
+    complete = (_completed(reference, agent) for reference in candidates)
+    return next((reference for reference in complete if not reference.mismatches(config, fresh_agent, seeds)), None)
+
+
+def _completed(reference: Reference, agent: type) -> Reference:
+    """Or a setting that it is too old to have could have any value in the run."""
+    return replace(
+        reference, config=replace(reference.config, settings=implied_settings(agent) | reference.config.settings)
+    )

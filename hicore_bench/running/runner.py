@@ -88,10 +88,11 @@ def run(
             device=device,
         )
         config, profile, kept = settle(agent_class, request, given, seeds, named)
+        program = program.including(profile.code.values())
         program = replace(program, provenance=replace(program.so_far(imports), sources=profile.sources))
         against = reference and given_reference(Path(reference).expanduser(), config, agent_class, seeds, program)
         folder = named or default_folder(config, seeds, program)
-        folder.claim(config, given)
+        folder.claim(config, given, agent if isinstance(agent, str) else None)
         folder.require_program(program.provenance, program.project.digest_now)
         unfinished = {seed: done for seed in seeds if (done := folder.record(seed).tasks_done) < len(config.tasks)}
         notices = notices_for(folder, kept, seeds, unfinished, is_default=not named)
@@ -146,7 +147,7 @@ def _run_seeds(
         if ray:
             from hicore_bench.running.workers.cluster import run_on_cluster  # Ray is an extra
 
-            run_on_cluster(ray, job, agent_class, profile.inputs, list(unfinished), jobs or len(unfinished), send)
+            run_on_cluster(ray, job, agent_class, profile, list(unfinished), jobs or len(unfinished), send)
         else:
             run_seeds(job, imports, list(unfinished), jobs or _default_jobs(job.config, len(unfinished)), send)
 

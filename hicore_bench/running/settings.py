@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from hicore_bench.protocol.agent import Profile
+from hicore_bench.protocol.agent import Profile, implied_settings
 from hicore_bench.protocol.config import RunConfig, flag_of
 from hicore_bench.storage.folder import RunFolder
 from hicore_bench.support.errors import HiCoreError, unknown_setting
@@ -34,10 +34,8 @@ def settle(
     if first_given is None:  # version 0.3 didn't keep them
         chosen = [name for name, value in stored.settings.items() if name not in earlier or value != earlier[name]]
         first_given = ["obs", "steps", *map(flag_of, chosen)]
-    new = [name for name in today.config.settings if name not in stored.settings]
-    added = {
-        name: earlier[name] for name in new if name in today.profile.earlier_defaults or flag_of(name) not in given
-    }
+    defaults = {name: value for name, value in today.config.settings.items() if flag_of(name) not in given}
+    added = {name: value for name, value in (defaults | implied_settings(agent)).items() if name not in stored.settings}
     complete = replace(stored, settings=stored.settings | added)
     was, now = complete.by_flag(), today.config.by_flag()
     open_to_change = {"obs", "steps", *map(flag_of, today.config.settings)} - {*given, *first_given}

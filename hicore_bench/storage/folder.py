@@ -23,6 +23,7 @@ class _StoredConfig:
     format: int
     config: RunConfig
     given: list[str] | None = None  # what the command chose itself; all else was a default
+    agent_as_given: str | None = None  # with the path that the config leaves out
 
 
 class RunFolder:
@@ -36,15 +37,18 @@ class RunFolder:
     def given(self) -> list[str] | None:
         return read_json(self._config_file, _StoredConfig, FORMAT).given
 
+    def agent_as_given(self) -> str | None:
+        return read_json(self._config_file, _StoredConfig, FORMAT).agent_as_given
+
     def holds_work(self) -> bool:
         return self._config_file.exists() and bool(self.seeds())
 
     def complete_config(self, config: RunConfig) -> None:
         """Add the settings that didn't exist when the run began."""
         with writing_to(self.path), self.locked():
-            write_json(self._config_file, _StoredConfig(FORMAT, config, self.given()))
+            write_json(self._config_file, _StoredConfig(FORMAT, config, self.given(), self.agent_as_given()))
 
-    def claim(self, config: RunConfig, given: Sequence[str] = ()) -> None:
+    def claim(self, config: RunConfig, given: Sequence[str] = (), agent: str | None = None) -> None:
         """Take the folder for this config, unless it holds other work."""
         with writing_to(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
@@ -57,7 +61,7 @@ class RunFolder:
                 if differences and (self.seeds() or any(map(self._is_running, self.path.glob("seed-*")))):
                     self.require_config(config)
                 if differences or not self._config_file.exists():
-                    write_json(self._config_file, _StoredConfig(FORMAT, config, list(given)))
+                    write_json(self._config_file, _StoredConfig(FORMAT, config, list(given), agent))
 
     def require_config(self, config: RunConfig) -> None:
         """Until a seed runs, another command may claim the folder, so each seed asks again."""

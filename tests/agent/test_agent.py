@@ -90,14 +90,12 @@ def test_feedback_repairs_a_wrong_first_plan_except_for_hicore_once(train, serve
 
     server.answers = [wrong_until_told]
     settings = {"patience": 2, "max_replans": 1}
-    record, _ = train(agent, sequence="hetero-l2", steps=200_000, settings=settings, seeds=[10, 11])["runs"]
+    (record,) = train(agent, sequence="hetero-l2", obs="grid", steps=300_000, settings=settings)["runs"]
     if agent == "hicore-once":
         assert record["stats"]["plans"] == [[["has_key(red)"]]] * 2
     else:
         assert [len(plan) for plan in record["stats"]["plans"][1]] == [1, 4]
-        journals = [json.loads(path.read_text()) for path in Path("out").glob("seed-*/after-task-2/plans.json")]
-        # About one seed in eight doesn't learn in the steps that are left.
-        assert max(journal[1]["attempts"][1]["feedback"]["rates"]["has_key(blue)"] for journal in journals) > 0.5
+        assert record["scores"][2][1] > 0.8
 
 
 def test_replanning_is_bounded_and_a_failed_plan_stays_out_of_the_library(train, server):
@@ -175,13 +173,13 @@ def test_a_run_can_start_from_an_earlier_library(train, server):
 
 
 def test_hicore_crosses_observation_shapes_without_padding(train):
-    (record,) = train("hicore", "oracle", steps=5000, obs="grid")["runs"]
+    (record,) = train("hicore", "oracle", steps=5000, obs="grid", settings={"network": "mlp"})["runs"]
     networks = json.loads(saved("library.json").read_text())["networks"]
     assert [shape["observation"] for shape in networks.values()] == [[11, 11, 3], [17, 17, 3]]
     assert record["scores"][1][0] == record["scores"][2][0]
 
 
 def test_hicore_sg_is_hicore_from_scratch(train, server):
-    fresh, single = train("hicore", scratch=True, steps=60_000), train("hicore-sg", steps=60_000, out="sg")
+    fresh, single = train("hicore", scratch=True, obs="grid"), train("hicore-sg", obs="grid", out="sg")
     assert fresh["runs"][0]["curves"] == single["runs"][0]["curves"]
-    assert fresh["metrics"]["AUC"]["mean"] > 0
+    assert fresh["metrics"]["A_N"]["mean"] > 0.8

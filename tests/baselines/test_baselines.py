@@ -7,8 +7,8 @@ from safetensors.torch import load_file
 from baselines.ft import FineTuning
 from baselines.packnet import FREE, PackNet
 from hicore_bench.learner.consolidation import fisher_diagonal
-from hicore_bench.learner.network import Network
 from hicore_bench.running.agents import load_agent
+from tests.bench.learner.networks import learner_and_env
 from tests.support import QUICK, measured
 
 
@@ -79,11 +79,13 @@ def test_replay_fills_its_memory_though_the_last_rollout_is_short(train):
 
 
 def test_the_fisher_of_the_action_biases_is_p_times_1_minus_p():
-    network, probabilities = Network(4, 8, seed=0), torch.tensor([0.1, 0.2, 0.3, 0.15, 0.25])
+    network, probabilities = learner_and_env(width=8)[0].network, torch.tensor([0.1, 0.2, 0.3, 0.15, 0.25])
     network.action_net.weight.data.zero_()
     network.action_net.bias.data.copy_(probabilities.log())
-    fisher = fisher_diagonal(network, torch.ones(3, 4))
-    assert network.layers(fisher).heads_bias == pytest.approx([0.09, 0.16, 0.21, 0.1275, 0.1875, 0], abs=1e-6)
+    fisher = fisher_diagonal(network, torch.ones(3, 164))
+    assert network.views(fisher)["action_net.bias"].tolist() == pytest.approx(
+        [0.09, 0.16, 0.21, 0.1275, 0.1875], abs=1e-6
+    )
 
 
 def test_packnet_never_moves_an_old_score_and_retrains_inside_the_budget(train):
@@ -94,11 +96,10 @@ def test_packnet_never_moves_an_old_score_and_retrains_inside_the_budget(train):
     assert record["env_steps"] == [192_000] * 4
     assert not any(record["cut_short"])
 
-    network = Network(164, 64, seed=0)
-    owners = network.layers(saved("out")["memory/owners"])
-    assert [(owners.second == task).sum() for task in range(4)] == [1024] * 4
-    assert (owners.first_bias == 0).all()
-    assert (owners.heads[-1] == FREE).all()
+    owners = learner_and_env()[0].network.views(saved("out")["memory/owners"])
+    assert [(owners["features_extractor.second.weight"] == task).sum() for task in range(4)] == [1024] * 4
+    assert (owners["features_extractor.first.bias"] == 0).all()
+    assert (owners["value_net.weight"] == FREE).all()
 
 
 def test_packnet_prunes_the_smallest_weights_and_they_stay_zero_through_retraining(train):
@@ -106,12 +107,12 @@ def test_packnet_prunes_the_smallest_weights_and_they_stay_zero_through_retraini
 
     class Watched(PackNet):
         def _prune(self, share):
-            layers.append(self.network.layers(self.network.weights.clone()).second)
+            layers.append(self.network.features_extractor.second.weight.detach().numpy().copy())
             super()._prune(share)
 
         def end_task(self, task):
             super().end_task(task)
-            layers.append(self.network.layers(self.network.weights.clone()).second)
+            layers.append(self.network.features_extractor.second.weight.detach().numpy().copy())
 
     train(Watched, steps=30_000, retrain_share=0.3)
     before, after = abs(layers[0]), abs(layers[1])

@@ -124,3 +124,10 @@ def test_a_rerun_calls_no_model_that_the_maintainer_did_not_name(entry, capsys):
 )
 def test_the_tolerance(claimed, rerun, agrees):
     assert (disagreement({"A_N": [1] * 5, "AUC": claimed}, {"A_N": [1] * 5, "AUC": rerun}) is None) == agrees
+
+
+def test_a_rerun_imports_no_network_that_the_maintainer_did_not_name(entry, capsys):
+    results = entry / "results.json"
+    results.write_text(results.read_text().replace('"settings":{}', '"settings":{"network":"theirs.py:Net"}'))
+    assert main(["rerun", str(entry), "--agent", AGENT]) == 2
+    assert "give just those with --set" in capsys.readouterr().err

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from hicore_bench import load_policy, score
 from hicore_bench.cli.main import main
 from tests.support import measured
 
@@ -61,3 +62,15 @@ def test_a_report_shows_the_runs_and_their_plans():
 def test_an_entry_keeps_its_tier(capsys):
     assert main(["verify", "leaderboard/entries"]) == 0
     assert capsys.readouterr().out == "hicore4-sparse-hicore-oracle: reproduced\n"
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_stored_weights_give_their_stored_scores(name):
+    results = read(name, "results.json")
+    found = [score(load_policy(name, task, 10), task) for task in results["tasks"]]
+    assert found == pytest.approx(results["runs"][0]["scores"][-1], abs=0.02)  # another processor may round otherwise
+
+
+def test_a_resumed_run_keeps_the_learner_that_it_began_with():
+    settings = give_again("ft-grid")["config"]["settings"]
+    assert (settings["network"], settings["lr_decay"], settings["ent_coef"]) == ("mlp", 0, 0.04)

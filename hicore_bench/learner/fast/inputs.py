@@ -1,35 +1,19 @@
-"""Stored observations, and their product with the network's first layer. Most inputs are zero, and are skipped."""
+"""Stored observations. Most inputs of the built-in networks are zero, and their first layer skips those."""
 
 from abc import ABC, abstractmethod
-from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import Space, spaces
 
 from hicore_bench.envs.perception import as_array
 from hicore_bench.learner.fast import one_hot, sparse
+from hicore_bench.learner.fast.encodings import Encoding
 from hicore_bench.support.errors import HiCoreError
 from hicore_bench.support.jit import kernel
 
 
-def observation_shape(space: Space) -> tuple[int, ...]:
-    box = space["image"] if isinstance(space, spaces.Dict) else space
-    if not isinstance(box, spaces.Box):
-        raise HiCoreError("The PPO learner can't read text. Use --obs features, grid or minigrid.")
-    return box.shape
-
-
-def input_size(shape: tuple[int, ...]) -> int:
-    return shape[0] if len(shape) == 1 else prod(shape[:2]) * one_hot.CHANNELS
-
-
-def make_inputs(shape: tuple[int, ...], rows: int) -> "Inputs":
-    return (_VectorInputs if len(shape) == 1 else _ImageInputs)(shape, rows)
-
-
 class Inputs(ABC):
-    """A matrix with a row per observation and a column per input of the network."""
+    """A row for each observation."""
 
     def __init__(self, shape: tuple[int, ...], rows: int) -> None:
         self._shape, self._rows = shape, rows
@@ -45,7 +29,31 @@ class Inputs(ABC):
 
     @abstractmethod
     def select(self, rows: np.ndarray | slice) -> Any:
-        """These rows, packed for the methods below."""
+        """These rows, packed for the other methods."""
+
+    @abstractmethod
+    def unpack(self, packed: Any) -> np.ndarray:
+        """As the network's module takes them."""
+
+
+class PlainInputs(Inputs):
+    def __init__(self, shape: tuple[int, ...], rows: int, dtype: Any) -> None:
+        super().__init__(shape, rows)
+        self._values = np.empty((rows, *shape), dtype)
+
+    def _write(self, rows: slice, batch: np.ndarray) -> None:
+        self._values[rows] = batch
+
+    def select(self, rows: np.ndarray | slice) -> np.ndarray:
+        """A copy, since a module may scale its input in place."""
+        return self._values[rows].copy() if isinstance(rows, slice) else self._values.take(rows, axis=0)
+
+    def unpack(self, packed: np.ndarray) -> np.ndarray:
+        return packed
+
+
+class SparseInputs(Inputs):
+    """A matrix with a column for each input of the first layer."""
 
     @abstractmethod
     def layer(self, packed: Any, matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
@@ -55,11 +63,8 @@ class Inputs(ABC):
     def transposed_times(self, packed: Any, matrix: np.ndarray, out: np.ndarray) -> None:
         """`out[:] = rows.T @ matrix`, less the padding of `matrix`."""
 
-    @abstractmethod
-    def unpack(self, packed: Any) -> np.ndarray: ...
 
-
-class _VectorInputs(Inputs):
+class VectorInputs(SparseInputs):
     """A task uses few of the colours, so only columns that have ever been non-zero are kept."""
 
     def __init__(self, shape: tuple[int, ...], rows: int) -> None:
@@ -106,30 +111,32 @@ def _copy_live_columns(batch: np.ndarray, is_live: np.ndarray, live: np.ndarray,
     return not (used > is_live).any()
 
 
-class _ImageInputs(Inputs):
-    """One-hot cells, kept as the columns that are 1."""
+class OneHotRows(NamedTuple):
+    counts: np.ndarray
+    columns: np.ndarray
+    rows: np.ndarray
 
-    def __init__(self, shape: tuple[int, ...], rows: int) -> None:
+
+class OneHotInputs(SparseInputs):
+    """Encoded images, kept as the columns that are 1."""
+
+    def __init__(self, shape: tuple[int, ...], rows: int, encoding: Encoding) -> None:
         super().__init__(shape, rows)
+        self._encoding, self._numbers = encoding, np.arange(rows)
         self._counts = np.zeros(rows, np.int64)
-        self._columns = np.zeros((rows, prod(shape[:2]) + 1), np.uint32)
+        self._columns = np.zeros((rows, encoding.most_set), np.uint16 if encoding.size < 2**16 else np.uint32)
 
     def _write(self, rows: slice, batch: np.ndarray) -> None:
-        cells = np.ascontiguousarray(batch, np.uint8).reshape(len(batch), -1, 3)
-        one_hot.encode(cells, self._counts[rows], self._columns[rows])
+        self._encoding.write(np.ascontiguousarray(batch, np.uint8), self._counts[rows], self._columns[rows])
 
-    def select(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-        return self._counts[rows], self._columns[rows]
+    def select(self, rows: np.ndarray | slice) -> OneHotRows:
+        return OneHotRows(self._counts, self._columns, self._numbers[rows])
 
-    def layer(self, packed: tuple[np.ndarray, np.ndarray], matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
-        return one_hot.layer(*packed, matrix, bias)
+    def layer(self, packed: OneHotRows, matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
+        return one_hot.layer(*packed, matrix, bias, True)
 
-    def transposed_times(self, packed: tuple[np.ndarray, np.ndarray], matrix: np.ndarray, out: np.ndarray) -> None:
-        out[:] = one_hot.transposed_times(*packed, matrix, len(out))[:, : out.shape[1]]
+    def transposed_times(self, packed: OneHotRows, matrix: np.ndarray, out: np.ndarray) -> None:
+        one_hot.transposed_times(*packed, matrix, out)
 
-    def unpack(self, packed: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-        counts, columns = packed
-        row, entry = np.nonzero(np.arange(columns.shape[1]) < counts[:, None])
-        dense = np.zeros((len(counts), input_size(self._shape)), np.float32)
-        dense[row, columns[row, entry]] = 1
-        return dense
+    def unpack(self, packed: OneHotRows) -> np.ndarray:
+        return one_hot.dense(*packed, self._encoding.size)

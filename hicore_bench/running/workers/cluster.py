@@ -17,6 +17,7 @@ import ray
 from ray import cloudpickle
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from hicore_bench.protocol.agent import Profile
 from hicore_bench.protocol.logs import Update
 from hicore_bench.protocol.provenance import Provenance
 from hicore_bench.provenance.importing import Imports
@@ -24,7 +25,7 @@ from hicore_bench.provenance.project import Project
 from hicore_bench.provenance.versions import own_source
 from hicore_bench.running.settings import profile_of
 from hicore_bench.running.workers.jobs import Job, Send, failure_of
-from hicore_bench.running.workers.parcels import Parcel, agent_parcel, mirror_seed, pack, unpack
+from hicore_bench.running.workers.parcels import Parcel, agent_parcel, mirror_seed, pack, settings_parcel, unpack
 from hicore_bench.running.workers.schedule import Ending, Failure, schedule
 from hicore_bench.storage.folder import RunFolder
 from hicore_bench.support.errors import HiCoreError
@@ -54,12 +55,11 @@ class _Mailbox:
 
 
 class _Tasks:
-    def __init__(self, job: Job, memory: int, inputs: dict[str, Path], seeds: Sequence[int], send: Send) -> None:
+    def __init__(self, job: Job, memory: int, profile: Profile, seeds: Sequence[int], send: Send) -> None:
         self._folder, self._send = RunFolder(job.folder), send
         agent, files = agent_parcel(job.agent, job.program)
-        for setting, path in inputs.items():
-            files |= {f"inputs/{setting}/{name}": data for name, data in pack(path, skip="tensorboard").items()}
-        moved = {setting: f"inputs/{setting}" for setting in inputs}
+        named, moved = settings_parcel(job.config.settings, profile, job.program)
+        files |= named
         # Sent as bytes, since a user's class can be rebuilt only once its files are in place.
         order = cloudpickle.dumps(replace(job, agent=agent, folder=Path("run"), shared=moved))
 
@@ -97,9 +97,8 @@ class _Tasks:
 
 
 def run_on_cluster(
-    address: str, job: Job, agent_class: Any, inputs: dict[str, Path], seeds: Sequence[int], jobs: int, send: Send
+    address: str, job: Job, agent_class: Any, profile: Profile, seeds: Sequence[int], jobs: int, send: Send
 ) -> None:
-    """`inputs` are folders that the agent reads, by the setting that names each."""
     folder = RunFolder(job.folder)
     with _connected(address), ExitStack() as stack:
         memory = agent_class.memory_needed(job.config) if hasattr(agent_class, "memory_needed") else 0
@@ -112,7 +111,7 @@ def run_on_cluster(
             folder.check_checkpoint(seed, folder.record(seed).tasks_done)
         with folder.locked():
             folder.require_config(job.config)
-        schedule(stack.enter_context(closing(_Tasks(job, memory, inputs, seeds, send))), seeds, jobs)
+        schedule(stack.enter_context(closing(_Tasks(job, memory, profile, seeds, send))), seeds, jobs)
 
 
 @contextmanager

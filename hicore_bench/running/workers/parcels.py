@@ -2,7 +2,9 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
+from hicore_bench.protocol.agent import Profile
 from hicore_bench.provenance.program import Program
 from hicore_bench.provenance.project import file_of, is_installed
 from hicore_bench.running.agents import agent_name, registered_agents
@@ -41,15 +43,38 @@ def agent_parcel(spec: str | type, program: Program) -> tuple[str | type, Parcel
     name, project = agent_name(spec), program.project
     if name in registered_agents():
         return name, {}
-    known = {name: file for name in program.provenance.files if (file := project.locate(name))}
-    sent = {name: file for name, file in known.items() if not is_installed(file) and _stays_inside(name)}
-    files = {name: file.read_bytes() for name, file in sent.items()}
+    files = _known_files(program)
+    packages = {name.partition("/")[0] for name in files if "/" in name}
     is_at_home = isinstance(spec, str) or file_of(sys.modules.get(spec.__module__))
     if is_at_home and not is_installed(project.home / "agent.py"):
         files |= pack(project.home, "*.py")
-        for package in {name.partition("/")[0] for name in sent if "/" in name}:
+        for package in packages:
             files |= pack(project.home, f"{package}/**/*.py")
     return name if isinstance(spec, str) else spec, files
+
+
+def settings_parcel(settings: dict[str, Any], profile: Profile, program: Program) -> tuple[Parcel, dict[str, str]]:
+    """The folders and code that settings name, and those settings as a worker needs them."""
+    files: Parcel = {}
+    moved = {setting: f"inputs/{setting}" for setting in profile.inputs}
+    for setting, path in profile.inputs.items():
+        files |= {f"inputs/{setting}/{name}": data for name, data in pack(path, skip="tensorboard").items()}
+    for setting, file in profile.code.items():
+        where, _, class_name = settings[setting].rpartition(":")
+        if where.lower().endswith(".py"):
+            home = Path(where).expanduser().resolve().parent
+            known = (found.resolve() for name in program.provenance.files if (found := program.project.locate(name)))
+            beside = {one for one in (*known, *home.glob("*.py")) if home in one.parents}
+            files |= {f"inputs/{setting}/{one.relative_to(home).as_posix()}": one.read_bytes() for one in beside}
+            moved[setting] = f"inputs/{setting}/{Path(where).expanduser().resolve().name}:{class_name}"
+        elif not is_installed(file):
+            files |= _known_files(program)
+    return files, moved
+
+
+def _known_files(program: Program) -> Parcel:
+    known = {name: file for name in program.provenance.files if (file := program.project.locate(name))}
+    return {name: file.read_bytes() for name, file in known.items() if not is_installed(file) and _stays_inside(name)}
 
 
 def _stays_inside(name: str) -> bool:

@@ -2,21 +2,20 @@ import pytest
 import torch
 
 from hicore_bench import HiCoreError
-from hicore_bench.envs.vector import HiCoreVectorEnv
-from hicore_bench.learner.device import DevicePasses
-from hicore_bench.learner.fast.inputs import observation_shape
-from hicore_bench.learner.ppo import Learner
-from hicore_bench.learner.settings import PPOSettings
+from hicore_bench.learner.passes import DevicePasses
+from tests.bench.learner.networks import learner_and_env
 from tests.support import QUICK, measured, needs_gpu
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
-@pytest.mark.parametrize("obs", ["features", "grid"])
-def test_passes_on_a_device_make_the_same_updates(obs, device):
-    envs = [HiCoreVectorEnv("Task1", 16, obs, "shaped") for _ in range(2)]
-    shape, settings = observation_shape(envs[0].single_observation_space), PPOSettings(n_steps=16, batch_size=128)
-    plain, moved = (Learner(shape, settings, [0]) for _ in envs)
-    moved._on_device = DevicePasses(moved.network, torch.device(device))
+@pytest.mark.parametrize(
+    ("obs", "network"), [("features", "mlp"), ("grid", "centred"), ("minigrid", "gru"), ("pixels", "cnn")]
+)
+def test_passes_on_a_device_make_the_same_updates(obs, network, device):
+    (plain, moved), envs = zip(
+        *(learner_and_env(obs, network=network, n_steps=16, batch_size=128) for _ in "12"), strict=True
+    )
+    moved._passes_for = moved.network.slots, 0, DevicePasses(moved.network, torch.device(device))
     before = plain.network.weights.detach().clone()
     for learner, env in zip((plain, moved), envs, strict=True):
         learner.train(env, 512)
@@ -34,11 +33,10 @@ def test_a_device_that_is_not_there_is_refused(run, agent, device, cause):
 @needs_gpu
 @pytest.mark.parametrize("agent", ["sg", "ft-l2", "ewc", "replay", "packnet"])
 def test_methods_learn_on_the_gpu_and_repeat_themselves(run, agent):
-    options = {"device": "cuda", "reward": "shaped", "steps": 200_000, "settings": QUICK}
+    options = {"device": "cuda", "reward": "shaped", "obs": "grid", "steps": 200_000, "settings": QUICK}
     torch.cuda.reset_peak_memory_stats()
     first = run(agent, **options)
     assert torch.cuda.max_memory_allocated() > torch.cuda.memory_allocated()
     several = run(agent, seeds=[10, 11, 12], jobs=3, **options)
     assert measured(several)[:1] == measured(first)
-    # On any device, about one seed in twelve doesn't learn in so few steps.
-    assert sum(record["scores"][1][0] > 0.8 for record in several["runs"]) >= 2
+    assert all(record["scores"][1][0] > 0.8 for record in several["runs"])

@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 
 import gymnasium as gym
@@ -10,10 +11,9 @@ from stable_baselines3.common.logger import Logger
 
 from hicore_bench import HiCoreError, SB3Env
 from hicore_bench.envs.vector import HiCoreVectorEnv
-from hicore_bench.learner.fast.inputs import observation_shape
-from hicore_bench.learner.network import Trunk
+from hicore_bench.learner.hooks import Hooks
 from hicore_bench.learner.objective import advantages_of, sample_actions
-from hicore_bench.learner.ppo import Hooks, Learner
+from hicore_bench.learner.ppo import Learner
 from hicore_bench.learner.settings import PPOSettings
 from hicore_bench.protocol.evaluation import Evaluator
 from hicore_bench.sim.levels import VALIDATION_LEVELS
@@ -23,30 +23,45 @@ THREE_STEPS = replace(TASKS["Task1"], max_steps=3)
 
 
 def learner_for(env, **settings):
-    return Learner(observation_shape(env.single_observation_space), PPOSettings(**settings), [0])
+    return Learner(
+        env.single_observation_space, env.single_action_space, PPOSettings(**{"network": "mlp"} | settings), [0]
+    )
 
 
 def all_inputs(rollout):
     return rollout.inputs.unpack(rollout.inputs.select(np.arange(len(rollout.actions))))
 
 
-@pytest.mark.parametrize("obs", ["features", "grid", "minigrid"])
-def test_our_update_is_stock_sb3s_on_the_same_batch(obs):
+@pytest.mark.parametrize(
+    ("obs", "network"),
+    [
+        *((obs, {}) for obs in ("features", "grid", "minigrid")),
+        ("grid", {"network": "centred"}),
+        ("minigrid", {"layer_norm": True}),
+    ],
+)
+def test_our_update_is_stock_sb3s_on_the_same_batch(obs, network):
     shared = {"n_steps": 32, "batch_size": 512, "n_epochs": 8, "learning_rate": 3e-3, "ent_coef": 0.05}
     env = HiCoreVectorEnv("Task1", 16, obs, "shaped")
-    ours = learner_for(env, **shared)
+    ours = learner_for(env, **shared, **network)
     ours.train(env, 5000)
     ours.reset_optimiser()
     rollout = ours.collect(env, 32)
 
     stand_in = SB3Env(env)
-    stand_in.observation_space = ours.network.observation_space
-    layout = {"net_arch": [], "features_extractor_class": Trunk, "features_extractor_kwargs": {"width": 64}}
+    stand_in.observation_space = gym.spaces.Box(-np.inf, np.inf, all_inputs(rollout).shape[1:])
+
+    def trunk(_):
+        copy = deepcopy(ours.network.features_extractor)
+        copy.features_dim = 64
+        return copy
+
+    layout = {"net_arch": [], "features_extractor_class": trunk}
     stock = PPO("MlpPolicy", stand_in, policy_kwargs=layout, device="cpu", **shared)
-    stock.policy.load_state_dict(ours.network.state_dict())
+    assert not stock.policy.load_state_dict(ours.network.state_dict(), strict=False).unexpected_keys
     stock.set_logger(Logger(None, []))
     buffer = stock.rollout_buffer
-    for name, column in zip(rollout._fields[1:], rollout[1:], strict=True):
+    for name, column in zip(rollout._fields[1:5], rollout[1:5], strict=True):
         getattr(buffer, name).flat = column
     buffer.observations.flat, buffer.full = all_inputs(rollout), True
     with torch.no_grad():
@@ -57,11 +72,11 @@ def test_our_update_is_stock_sb3s_on_the_same_batch(obs):
 
     before = ours.network.weights.detach().clone()
     stock.train()
-    diagnostics = ours.update(rollout, Hooks())
+    diagnostics = ours.update(rollout, Hooks(), shared["learning_rate"])
     assert diagnostics["clip_fraction"] > 0.01
     assert (ours.network.weights - before).abs().max() > 0.01
-    for name, expected in stock.policy.state_dict().items():
-        torch.testing.assert_close(ours.network.state_dict()[name], expected, atol=1e-4, rtol=0)
+    for name, found in ours.network.state_dict().items():
+        torch.testing.assert_close(found, stock.policy.state_dict()[name], atol=1e-4, rtol=0)
     for name in ("value_loss", "clip_fraction"):
         assert diagnostics[name] == pytest.approx(stock.logger.name_to_value[f"train/{name}"], rel=1e-2)
 
@@ -144,3 +159,28 @@ def test_a_loss_that_is_not_a_number_stops_training():
     env = HiCoreVectorEnv("Task1", 16, "features")
     with pytest.raises(HiCoreError, match="diverged"):
         learner_for(env).train(env, 1024, Broken())
+
+
+def test_the_learning_rate_falls_to_0_over_the_end_of_the_budget():
+    env, left, rates = HiCoreVectorEnv("Task1", 16, "features"), iter([1, 0.75, 0.5, 0.25, 0]), []
+    settings = PPOSettings(learning_rate=0.004, lr_decay=0.5, n_steps=4)
+    learner = Learner(
+        env.single_observation_space, env.single_action_space, settings, [0], share_left=lambda: next(left)
+    )
+    learner.train(env, 4 * 64, log=lambda name, value: rates.append(value) if name == "ppo/learning_rate" else None)
+    assert rates == [0.004, 0.004, 0.004, 0.002]
+    before = learner.network.weights.clone()
+    learner.train(env, 64)
+    assert torch.equal(learner.network.weights, before)
+
+
+def test_stock_minigrids_seven_actions_are_all_drawn():
+    import minigrid  # noqa: F401  (it registers its envs)
+
+    env = gym.make_vec("MiniGrid-DoorKey-5x5-v0", 4, "sync", {"autoreset_mode": "SameStep"})
+    learner = learner_for(env, n_steps=300)
+    rollout = learner.collect(env, 300)  # past the step limit
+    assert set(rollout.actions) == set(range(7))
+    assert learner.update(rollout, Hooks(), 1e-3)["entropy"] == pytest.approx(np.log(7), abs=0.01)
+    with pytest.raises(HiCoreError, match=r"has 7 actions, and the env Discrete\(5\)"):
+        learner.train(HiCoreVectorEnv("Task1", 4, "minigrid"), 100)

@@ -17,7 +17,7 @@ from huggingface_hub.constants import HF_HOME
 
 from hicore_bench import HiCoreError
 from hicore_bench.support.errors import SeedCrashed
-from tests.support import OWN_TASKS, measured
+from tests.support import OWN_TASKS, ROOT, measured
 
 AGENT = """
 import os, signal
@@ -169,3 +169,13 @@ def test_a_seed_reserves_its_memory(run, address):
     assert run(Large, ray=address, settings={"envs": 1})["runs"][0]["stats"] == {"reserved": 10**8}
     with pytest.raises(HiCoreError, match=r"needs 100000\.0 GB, and Ray's largest node"):
         run(Large, ray=address, settings={"envs": 10**6})
+
+
+def test_a_users_network_is_sent_along(run, address):
+    Path("nets").mkdir()
+    Path("nets/beside.py").write_text((ROOT / "examples/my_network.py").read_text())
+    Path("nets/mine.py").write_text("from beside import Residual\nclass Net(Residual): pass")
+    options = {"steps": 20_000, "settings": {"network": f"{Path('nets/mine.py').resolve()}:Net"}}
+    remote = run("ft", ray=address, **options)
+    assert measured(remote) == measured(run("ft", out="local", **options))
+    assert remote == run("ft", **options)

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -143,7 +144,8 @@ def test_state_that_appears_midway_resumes_from_before_it(run):
 @pytest.fixture
 def change_defaults(monkeypatch):
     class Later(PPOSettings):
-        EARLIER_DEFAULTS = {"learning_rate": 4e-3, "brand_new": 0}  # noqa: RUF012
+        EARLIER_DEFAULTS: ClassVar = {"learning_rate": 4e-3}
+        IMPLIED: ClassVar = {"brand_new": 0}
         learning_rate: float = 1e-3
         brand_new: int = 1
 

@@ -1,0 +1,47 @@
+"""From the settings to a module."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from gymnasium import spaces
+from torch import nn
+
+from hicore_bench.learner.networks.cnn import CNN
+from hicore_bench.learner.networks.gru import GRU
+from hicore_bench.learner.networks.mlp import MLP, Centred
+from hicore_bench.learner.networks.spaces import kind_of
+from hicore_bench.learner.settings import PPOSettings
+from hicore_bench.running.agents import load_class
+from hicore_bench.support.errors import HiCoreError, unknown
+
+NETWORKS: dict[str, type[nn.Module]] = {"mlp": MLP, "centred": Centred, "cnn": CNN, "gru": GRU}
+
+MakeModule = Callable[[spaces.Box, int], nn.Module]
+
+
+def default_network(box: spaces.Box) -> str:
+    return {"grid": "centred", "pixels": "cnn"}.get(kind_of(box), "mlp")
+
+
+def find_network(name: str) -> type[nn.Module]:
+    """From a built-in name, `file.py:Class` or `module:Class`."""
+    if ":" not in name and not name.lower().endswith(".py"):
+        if name not in NETWORKS:
+            raise unknown("network", name, [*NETWORKS, "FILE.py:CLASS"])
+        return NETWORKS[name]
+    found = load_class(name, "network")
+    if not (isinstance(found, type) and issubclass(found, nn.Module)):
+        raise HiCoreError(f"The network {name} must be a subclass of torch.nn.Module.")
+    return found
+
+
+def with_settings(network: type[nn.Module], settings: PPOSettings, num_heads: int) -> MakeModule:
+    """A user's class gets those options that it names. A setting that would have no effect on it is refused."""
+    options: dict[str, Any] = {"width": settings.width, "layer_norm": settings.layer_norm, "num_heads": num_heads}
+    named = inspect.signature(network).parameters
+    for option, setting in zip(options, ("width", "layer_norm", "heads"), strict=True):
+        if option not in named and settings.departs(setting):
+            raise HiCoreError(f"--set {setting} can't reach {network.__name__}, which has no argument `{option}`.")
+    return partial(network, **{option: value for option, value in options.items() if option in named})
