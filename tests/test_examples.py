@@ -7,7 +7,7 @@ import pytest
 from hicore_bench.cli.main import main
 from tests.support import ROOT
 
-# One door in a small map, twice, so that every example can be held to a high score. A random policy gets 0.03.
+# One door in a small map, twice, so that every example can be held to a high score. A random policy gets about 0.
 SMALL = """
 [sequences]
 twice = ["Small", "Small"]
@@ -16,13 +16,7 @@ max_steps = 40
 keys = { blue = "A" }
 map = "########\\n#AAAbBB#\\n#AAAbBB#\\n########"
 """
-STEPS = {
-    "gymnasium_loop": 60_000,
-    "sb3_ppo": 30_000,
-    "maskable_ppo": 20_000,
-    "sb3_dqn": 15_000,
-    "recurrent_ppo": 20_000,
-}
+STEPS = {"sb3_ppo": 60_000, "maskable_ppo": 80_000, "sb3_dqn": 15_000, "recurrent_ppo": 35_000}  # or else 300,000
 
 
 @pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem)

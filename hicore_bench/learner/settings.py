@@ -30,7 +30,7 @@ class PPOSettings(BaseModel):
     gamma: float = Field(0.98, ge=0, le=1)
     gae_lambda: float = Field(0.95, ge=0, le=1)
     clip_range: float = Field(0.2, gt=0)
-    ent_coef: float = Field(0.08, ge=0)
+    ent_coef: float = Field(0.06, ge=0)
     vf_coef: float = Field(0.5, ge=0)
     max_grad_norm: float = Field(0.5, gt=0)
 
