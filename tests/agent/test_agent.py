@@ -90,7 +90,7 @@ def test_feedback_repairs_a_wrong_first_plan_except_for_hicore_once(train, serve
 
     server.answers = [wrong_until_told]
     settings = {"patience": 2, "max_replans": 1}
-    (record,) = train(agent, sequence="hetero-l2", obs="grid", steps=300_000, settings=settings)["runs"]
+    (record,) = train(agent, sequence="hetero-l2", obs="grid", steps=400_000, settings=settings)["runs"]
     if agent == "hicore-once":
         assert record["stats"]["plans"] == [[["has_key(red)"]]] * 2
     else:

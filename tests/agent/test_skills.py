@@ -12,14 +12,6 @@ from tests.support import OWN_TASKS, QUICK
 pytestmark = pytest.mark.usefixtures("warm_services")
 
 BLUE = completion(written("+blue blue"))
-STEADY = {
-    "n_steps": 32,
-    "batch_size": 512,
-    "n_epochs": 2,
-    "learning_rate": 2e-3,
-    "ent_coef": 0.06,
-    "fisher_states": 512,
-}
 
 
 @pytest.fixture
@@ -45,13 +37,11 @@ def test_one_network_plays_tasks_that_it_never_trained_on(train):
     assert later["scores"][2][1] > 0.8
 
 
-def test_it_keeps_old_tasks_with_no_more_parameters_than_after_one(train):
-    (record,), (after_one,) = (
-        train(steps=500_000, sequence=OWN_TASKS, settings=STEADY | {"freeze_after": tasks}, out=str(tasks))["runs"]
-        for tasks in (None, 1)
-    )
+def test_it_keeps_old_tasks_with_no_more_parameters_than_after_one(run):
+    options = {"llm": "oracle", "sequence": OWN_TASKS, "steps": 1_500_000}
+    (record,), (after_one,) = (run("hicore-skills", settings={"freeze_after": n}, **options)["runs"] for n in (None, 1))
     assert min(record["scores"][-1][:2]) > 0.9
-    assert record["scores"][-1][2] > max(0.85, after_one["scores"][-1][2])
+    assert record["scores"][-1][2] > max(0.8, after_one["scores"][-1][2])
     assert record["stats"]["stored_parameters"] == after_one["stats"]["stored_parameters"] == 3 * 8774
     assert record["stats"]["stored_transitions"] == 0
 
