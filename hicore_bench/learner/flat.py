@@ -1,5 +1,6 @@
 """A module's parameters as one vector, which shares their memory. Methods and the optimiser work on that."""
 
+from copy import deepcopy
 from typing import NamedTuple
 
 import torch
@@ -40,6 +41,28 @@ def bind(slots: dict[str, Slot], weights: torch.Tensor, gradient: torch.Tensor) 
         slot.view(weights).copy_(value)
         if isinstance(slot.tensor, nn.Parameter):
             slot.tensor.data, slot.tensor.grad = slot.view(weights), slot.view(gradient)
+
+
+def release(earlier: dict[str, Slot], slots: dict[str, Slot]) -> None:
+    """A parameter that has left the module gets memory of its own, since its successor may take its place."""
+    staying = {id(slot.tensor) for slot in slots.values()}
+    for tensor, *_ in earlier.values():
+        if isinstance(tensor, nn.Parameter) and id(tensor) not in staying:
+            tensor.data, tensor.grad = tensor.detach().clone(), None
+
+
+def copy_of(module: nn.Module, memo: dict) -> nn.Module:
+    """Torch can't copy a tensor with a history, such as an activation that a layer keeps or a pruned weight."""
+    waiting = [value for part in module.modules() for value in vars(part).values()]
+    seen = set()
+    while waiting:
+        if id(value := waiting.pop()) not in seen:
+            seen.add(id(value))
+            if isinstance(value, dict | list | tuple):
+                waiting += value.values() if isinstance(value, dict) else value
+            elif isinstance(value, torch.Tensor) and not value.is_leaf:
+                memo[id(value)] = value.detach().clone()
+    return deepcopy(module, memo)
 
 
 def is_hooked(part: nn.Module | torch.Tensor) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import deepcopy
 from typing import Any
 from weakref import WeakSet
 
@@ -29,6 +28,7 @@ class Network:
     task: int  # the index of the selected one
     _slots: dict[str, flat.Slot]
     _weights: Any
+    _memory: Any  # where `_weights` must lie, since the parameters and the optimiser use it
     _gradient: Any
     _wiring: object
     _in_policy: torch.Tensor | None
@@ -36,7 +36,8 @@ class Network:
 
     def __init__(self, module: nn.Module, space: spaces.Box, num_actions: int) -> None:
         own = {"module": module, "space": space, "num_actions": num_actions, "task": 0}
-        vars(self).update(own, _wiring=None, _slots={}, _weights=None, _gradient=None, _in_policy=None, _frozen=None)
+        bound = dict.fromkeys(["_wiring", "_weights", "_memory", "_gradient", "_in_policy", "_frozen"])
+        vars(self).update(own | bound, _slots={})
         self._bind()
         NETWORKS_ALIVE.add(self)
 
@@ -46,15 +47,16 @@ class Network:
         return getattr(self.module, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in ("weights", "gradient", "in_policy"):
+        if name not in ("weights", "gradient", "in_policy"):
+            object.__setattr__(self, name, value) if name in vars(self) else setattr(self.module, name, value)
+        elif value is not getattr(self, name):  # as it is after `network.weights *= 0.9`
             raise HiCoreError(f"network.{name} can't be assigned. To change the weights, call network.set_weights.")
-        object.__setattr__(self, name, value) if name in vars(self) else setattr(self.module, name, value)
 
     def __call__(self, *arguments: Any) -> Any:
         return self.module(*arguments)
 
     def __deepcopy__(self, memo: dict) -> "Network":
-        copy = Network(deepcopy(self.module, memo), self.space, self.num_actions)
+        copy = Network(flat.copy_of(self.module, memo), self.space, self.num_actions)
         copy.task = self.task
         return copy
 
@@ -91,7 +93,7 @@ class Network:
             acting, valuing = (_reached(output, trained) for output in (logits, values))
             # What neither output reached may serve other observations, unless the module picks its parts by task.
             idle = set(trained) - acting if self.has_task_parts else valuing - acting
-            idle |= set(self.module.own_parameters() if isinstance(self.module, ActorCritic) else ())
+            idle |= set(getattr(self.module, "own_parameters", list)())
             self._in_policy = self.mask_of(*(one for one in self.module.parameters() if one not in idle))
         return self._in_policy
 
@@ -194,6 +196,10 @@ class Network:
 
     def sync(self) -> None:
         """Take in edits to the module: new or replaced layers, hooks, frozen parameters and the buffers' values."""
+        if self._weights.data_ptr() != self._memory.data_ptr():  # after `network.weights.data = vector`
+            given, self._weights.data = self._weights.data, self._memory
+            self._require_size(given)
+            self._memory.copy_(given)
         if flat.wiring(self.module) != self._wiring:
             check_outputs(self.module, self.space, self.num_actions)
             self._bind()
@@ -201,12 +207,20 @@ class Network:
             self._slots[name] = self._slots[name]._replace(tensor=buffer)
             self._slots[name].view(self.weights).copy_(buffer)
 
+    def renew(self) -> None:
+        """Move to a new vector, so that what was kept of `weights` without a copy stays as it is."""
+        self.sync()
+        self._weights = None
+        self._bind()
+
     def _bind(self) -> None:
-        self._slots = flat.lay_out(self.module)
+        earlier, self._slots = self._slots, flat.lay_out(self.module)
+        flat.release(earlier, self._slots)
         if self._weights is None or len(self._weights) != flat.size_of(self._slots):
             device = next(self.module.parameters()).device
             self._weights = torch.zeros(flat.size_of(self._slots), requires_grad=True, device=device)
             self._gradient = self._weights.grad = torch.zeros_like(self._weights)
+            self._memory = self._weights.data
         flat.bind(self._slots, self._weights, self._gradient)
         self._wiring, self._in_policy = flat.wiring(self.module), None
         frozen = torch.zeros_like(self._gradient, dtype=torch.bool)

@@ -1,6 +1,5 @@
 """A network's passes. Autograd is the reference, and the sparse kernels take over where they fit."""
 
-from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from hicore_bench.learner.device import torch_device
 from hicore_bench.learner.fast.inputs import Inputs, OneHotRows
 from hicore_bench.learner.fast.passes import Layers, SparsePasses
 from hicore_bench.learner.network import Network
+from hicore_bench.learner.networks.gru import GRU
 from hicore_bench.learner.networks.input_layer import InputLayer
 from hicore_bench.learner.networks.mlp import MLP, Centred
 
@@ -54,7 +54,8 @@ class AutogradPasses:
                 saved.backward(self._tensor(at_outputs))
 
     def _unroll(self, batch: torch.Tensor, states: torch.Tensor, starts: torch.Tensor) -> Any:
-        if _defines(self._module, "unroll", beside="forward"):
+        # The GRU's shortcut would pass over a subclass's `forward`, and over a hook on the whole module.
+        if isinstance(self._module, GRU) and self._network.takes_encoded_inputs and not flat.is_hooked(self._module):
             return self._module.unroll(batch, states, starts)
         steps = []
         for seen, kept in zip(batch.unflatten(0, starts.shape), ~starts[..., None], strict=True):
@@ -77,7 +78,7 @@ class DevicePasses(AutogradPasses):
     """They run on a copy. The weights, the optimiser and the hooks stay on the CPU, so a method needs no change."""
 
     def __init__(self, network: Network, device: torch.device) -> None:
-        super().__init__(Network(deepcopy(network.module).to(device), network.space, network.num_actions))
+        super().__init__(Network(flat.copy_of(network.module, {}).to(device), network.space, network.num_actions))
         self._original = network
 
     def refresh(self) -> None:
@@ -152,11 +153,6 @@ def _starts_with_input_layer(network: Network) -> bool:
         and first.bias is not None
         and not any(map(flat.is_hooked, (network.module, trunk, first)))
     )
-
-
-def _defines(module: nn.Module, method: str, beside: str) -> bool:
-    """Not if a subclass has overridden the other method since, which this one would pass over."""
-    return method in next(vars(cls) for cls in type(module).__mro__ if {method, beside} & vars(cls).keys())
 
 
 def _joined(logits: torch.Tensor, values: torch.Tensor) -> torch.Tensor:

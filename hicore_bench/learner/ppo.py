@@ -176,7 +176,10 @@ class Learner:
                 diagnostics.append(measures)
         network.sync()
         network.eval()
-        if not np.isfinite(network.weights.detach().numpy()).all():
+        is_sound = np.isfinite(network.weights.detach().numpy())
+        if network.frozen is not None:  # a buffer may hold infinities, as an attention mask does
+            is_sound |= network.frozen.numpy()
+        if not is_sound.all():
             raise HiCoreError("Training diverged: a weight is NaN. Check the learning rate and any extra loss.")
         explained = 1 - rollout.advantages.var() / (rollout.returns.var() + 1e-12)
         means = dict(zip(DIAGNOSTICS, np.mean(diagnostics, axis=0).tolist(), strict=True))
