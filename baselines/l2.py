@@ -22,6 +22,7 @@ class L2(PPOAgent):
 
     Settings = L2Settings
     scratch_reference = "sg"
+    needs_fixed_size = True
 
     def extra_loss(self, network: Network) -> torch.Tensor | None:
         if "anchor" not in self.memory:

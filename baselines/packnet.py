@@ -26,6 +26,7 @@ class PackNet(PPOAgent):
     # `owners` has the task that each weight belongs to. What isn't `in_policy`, such as the value head, stays free.
     Settings = PackNetSettings
     scratch_reference = "sg"
+    needs_fixed_size = True
 
     def start_task(self, task: Task) -> None:
         owners = self.memory.setdefault("owners", torch.full(self.network.weights.shape, FREE, dtype=torch.int32))

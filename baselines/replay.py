@@ -34,7 +34,7 @@ class Replay(PPOAgent):
     scratch_reference = "sg"
 
     def extra_loss(self, network: Network) -> torch.Tensor | None:
-        if not self.memory:
+        if "inputs" not in self.memory:
             return None
         # A network with a head for each task replays one earlier task at a step.
         ends = [0, *self.memory["ends"].tolist()] if network.has_task_parts else [0, len(self.memory["inputs"])]
@@ -43,6 +43,8 @@ class Replay(PPOAgent):
         inputs, old_log_probs, old_values = (self.memory[part][rows] for part in ("inputs", "log_probs", "values"))
         with network.as_for_task(task):
             logits, values = network.logits_and_values(inputs)
+        if not (logits.requires_grad or values.requires_grad):  # all that the task uses is frozen
+            return None
         policy_loss = functional.kl_div(
             logits.log_softmax(dim=-1), old_log_probs, reduction="batchmean", log_target=True
         )

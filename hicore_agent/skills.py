@@ -17,6 +17,8 @@ from hicore_agent.memory.library import StoredNetwork
 from hicore_agent.settings import HiCoreSettings
 from hicore_agent.training.goal_view import VIEW_SHAPE, GoalByGoal, GoalView
 from hicore_bench.learner.consolidation import Consolidating, ConsolidationSettings
+from hicore_bench.learner.networks.catalogue import with_settings
+from hicore_bench.learner.ppo import Learner
 from hicore_bench.protocol.agent import Policy, Profile
 from hicore_bench.protocol.config import RunConfig
 from hicore_bench.protocol.task import Task
@@ -77,8 +79,18 @@ class HiCoreSkills(HiCoreAgent, Consolidating):
             raise HiCoreError(f"The network in {settings.library} needs --set {needed}.")
         if SKILLS in networks and settings.heads == "task":
             raise HiCoreError("A network from a library has no heads for this run's tasks, so leave out heads=task.")
+        if SKILLS in networks and (size := len(networks[SKILLS][1])) != (fitting := cls._size(settings)):
+            raise HiCoreError(
+                f"The network in {settings.library} has {size:,} weights, and this run's has {fitting:,}. "
+                "It was trained with heads=task, or its layers have changed."
+            )
         if SKILLS not in networks and settings.freeze_after == 0:
             raise HiCoreError(f"{settings.library} has no network to freeze: it isn't from hicore-skills.")
+
+    @classmethod
+    def _size(cls, settings: SkillsSettings) -> int:
+        make = with_settings(cls._find_network(settings, VIEW_SPACE), settings, 1)
+        return len(Learner(VIEW_SPACE, Discrete(NUM_ACTIONS), settings, [0], make).network.weights)
 
     def learn(self, task: Task) -> None:
         if self._is_frozen(task):

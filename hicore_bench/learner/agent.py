@@ -16,10 +16,11 @@ from hicore_bench.learner import flat
 from hicore_bench.learner.checkpoint import Checkpoint
 from hicore_bench.learner.hooks import Hooks
 from hicore_bench.learner.network import Network
-from hicore_bench.learner.networks.catalogue import NETWORKS, default_network, find_network, with_settings
+from hicore_bench.learner.networks.catalogue import NETWORKS, default_network, find_network, own_defaults, with_settings
 from hicore_bench.learner.networks.spaces import box_of
 from hicore_bench.learner.ppo import Learner
 from hicore_bench.learner.settings import PPOSettings
+from hicore_bench.learner.trial import check_weights_suffice, select_each_task
 from hicore_bench.protocol.agent import Policy, Profile
 from hicore_bench.protocol.config import RunConfig
 from hicore_bench.protocol.task import Task
@@ -34,11 +35,11 @@ class PPOAgent(Hooks):
 
     Settings: ClassVar[type[PPOSettings]] = PPOSettings
     keeps_network: ClassVar[bool] = True  # otherwise each task starts a fresh one
+    needs_fixed_size: ClassVar[bool] = False  # as a method does that carries vectors like `weights` between tasks
     network_class: ClassVar[type[nn.Module] | None] = None  # for a method that is an architecture
     obs = "features"
-    _restored: ClassVar = frozenset(
-        {"seed", "settings", "memory", "_learner", "_built"}
-    )  # by the constructor and `load`
+    # The attributes that the constructor and `load` bring back.
+    _restored: ClassVar = frozenset({"seed", "settings", "memory", "_learner", "_built"})
 
     def __init__(self, seed: int, **settings: Any) -> None:
         self.seed = seed
@@ -61,13 +62,9 @@ class PPOAgent(Hooks):
                 f"{config.agent} keeps one network, and {network.__name__} can't cross the observation shapes of "
                 f"{config.sequence} ({' and '.join(str(box.shape) for box in boxes)}). The network `centred` can."
             )
-        make = with_settings(network, settings, cls._num_heads(settings, len(config.tasks)))
+        settings = settings.model_copy(update=own_defaults(network, settings))
         for box in boxes:
-            trial = Learner(box, config.action_space, settings, [0], make).network
-            if settings.departs("sequence_length") and not trial.state_size:
-                raise HiCoreError(
-                    f"sequence_length is for a recurrent network, and {network.__name__} has no state_size."
-                )
+            cls._try_network(network, box, settings, config)
         is_users = settings.network and settings.network not in NETWORKS
         code = {"network": Path(inspect.getfile(network))} if is_users else {}
         return Profile(settings.model_dump(mode="json"), earlier_defaults=cls.Settings.earlier_defaults(), code=code)
@@ -104,6 +101,8 @@ class PPOAgent(Hooks):
         # A new optimiser for each task, as in Continual World.
         carried = self.network if self.keeps_network and self._learner else None
         self._built.is_edited |= not self._is_as_built()
+        if carried:
+            carried.renew()
         self._learner = self._learner_for(task, carried)
         self._built.tasks_selected = [*(self._built.tasks_selected if carried else []), self.network.task]
         self._note_build()
@@ -177,6 +176,21 @@ class PPOAgent(Hooks):
     @classmethod
     def _find_network(cls, settings: PPOSettings, box: spaces.Box) -> type[nn.Module]:
         return cls.network_class or find_network(settings.network or default_network(box))
+
+    @classmethod
+    def _try_network(cls, network: type[nn.Module], box: spaces.Box, settings: PPOSettings, config: RunConfig) -> None:
+        make = with_settings(network, settings, cls._num_heads(settings, len(config.tasks)))
+        trial, twin = (Learner(box, config.action_space, settings, [seed], make).network for seed in (0, 1))
+        if settings.departs("sequence_length") and not trial.state_size:
+            raise HiCoreError(f"sequence_length is for a recurrent network, and {network.__name__} has no state_size.")
+        check_weights_suffice(trial, twin)
+        select_each_task(trial, len(config.tasks) if cls.keeps_network else 1)
+        twin.select_task(0)
+        if cls.needs_fixed_size and not config.scratch and trial.weights.shape != twin.weights.shape:
+            raise HiCoreError(
+                f"{config.agent} carries a value for each weight from task to task, so its network can't grow, "
+                f"as {network.__name__} does. Make all its layers in its constructor."
+            )
 
     @classmethod
     def _num_heads(cls, settings: PPOSettings, num_tasks: int) -> int:

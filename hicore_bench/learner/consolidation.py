@@ -23,6 +23,7 @@ class Consolidating(PPOAgent):
     """After `consolidate`, each weight is held back by how much the policies so far depend on it."""
 
     Settings: ClassVar[type[PPOSettings]] = ConsolidationSettings
+    needs_fixed_size = True
 
     def extra_loss(self, network: Network) -> torch.Tensor | None:
         if "anchor" not in self.memory:

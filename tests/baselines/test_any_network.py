@@ -20,6 +20,7 @@ HICORES = ["hicore", "hicore-plans", "hicore-ft", "hicore-sg", "hicore-once", "h
 NETWORKS = {
     "a user's": ("features", {"network": f"{OWN}:Towers"}),
     "a user's with memory": ("features", {"network": f"{OWN}:LSTM"}),
+    "a user's transformer": ("features", {"network": f"{OWN}:Transformer"}),
     "centred with heads": ("grid", {"heads": "task"}),
     "gru with norms": ("minigrid", {"network": "gru", "layer_norm": True, "width": 16}),
     "cnn with heads and norms": ("pixels", {"heads": "task", "layer_norm": True, "width": 16}),
@@ -81,7 +82,8 @@ def test_each_task_trains_and_plays_with_its_own_head(run):
         def end_task(self, task):
             heads.append(torch.stack([self.network.action_net.bias, self.network.later_heads[0][0].bias]).detach())
 
-    (record,) = run(Watched, steps=60_000, reward="shaped", settings=QUICK | {"heads": "task"})["runs"]
+    Path("short.toml").write_text(ROOMS)
+    (record,) = run(Watched, sequence="short.toml", steps=8192, settings=QUICK | {"heads": "task"})["runs"]
     assert [head.any(dim=1).tolist() for head in heads] == [[True, False], [True, True]]
     assert record["scores"][1][0] == record["scores"][2][0] > 0.1  # the shared layers were held still
 
@@ -92,6 +94,50 @@ def test_a_growing_network_never_forgets_and_resumes(run, capsys):
     assert record["scores"][1][0] == record["scores"][2][0] > 0.1
     assert record["stats"]["stored_parameters"] == 2 * (165 * 64 + 65 * 6) + 65 * 64 + 129 * 64
     assert score(load_policy("out", "Task1", 10), "Task1") == record["scores"][2][0]
+
+
+def test_a_growing_network_is_refused_by_the_methods_that_need_one_size(run):
+    settings = {"network": f"{ROOT}/examples/progressive.py:Columns"}
+    for agent in ("ft-l2", "ewc", "packnet"):
+        with pytest.raises(HiCoreError, match="its network can't grow"):
+            run(agent, settings=settings)
+    (record,) = run("replay", settings=settings)["runs"]
+    assert record["scores"][1][0] == record["scores"][2][0]
+
+
+def test_a_library_whose_skills_have_heads_is_refused_before_any_training(run):
+    run("hicore-skills", settings={"llm": "oracle", "heads": "task"}, out="heads")
+    with pytest.raises(HiCoreError, match="trained with heads=task"):
+        run("hicore-skills", settings={"llm": "oracle", "library": "heads"}, out="out")
+    assert not Path("out").exists()
+
+
+def built(run, **settings):
+    networks = []
+
+    class Watched(PPOAgent):
+        def learn(self, task):
+            self.start_learner(task)
+            networks.append(self.network)
+
+    run(Watched, settings=settings, out=f"out-{len(settings)}")
+    return networks[-1]
+
+
+def test_a_networks_own_defaults_hold_until_a_setting_is_given(run):
+    attention = built(run, network=f"{OWN}:Transformer").block.self_attn
+    assert (attention.embed_dim, attention.num_heads) == (8, 2)
+    assert built(run, network=f"{OWN}:Transformer", width=64).block.self_attn.embed_dim == 64
+
+
+def test_settings_pass_through_a_subclass_to_a_built_in_network(run):
+    network = built(run, network=f"{OWN}:WithDropout", width=8, heads="task")
+    assert (network.action_net.in_features, len(network.later_heads)) == (8, 1)
+
+
+def test_a_users_heads_for_each_task_can_be_left_out_of_the_policy(run):
+    network = built(run, network=f"{OWN}:Headed", heads="task")
+    assert torch.equal(network.in_policy, network.mask_of(*network.trunk.parameters()))
 
 
 def test_one_centred_network_crosses_the_maps_and_learns_from_the_grid(run):
@@ -141,6 +187,9 @@ def test_an_edit_to_a_networks_helper_makes_another_run(run):
         ({"inputs": "space.n"}, {}, "num_actions. failed: AttributeError"),
         ({}, {"width": 32}, "no argument `width`"),
         ({}, {"heads": "task"}, "no argument `num_heads`"),
+        ({}, {"network": f"{OWN}:Transformer", "heads": "task"}, "beside a method `select_task`"),
+        ({}, {"network": f"{OWN}:Headed"}, r"failed with select_task\(1\): IndexError"),
+        ({}, {"network": f"{OWN}:Unregistered"}, "neither parameters nor buffers"),
         ({}, {"sequence_length": 4}, "for a recurrent network"),
         ({}, {"network": "nets/mine.py"}, "Name the class too"),
         ({}, {"network": "nets/other.py:Net"}, "no network file"),

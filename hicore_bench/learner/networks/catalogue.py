@@ -40,8 +40,30 @@ def find_network(name: str) -> type[nn.Module]:
 def with_settings(network: type[nn.Module], settings: PPOSettings, num_heads: int) -> MakeModule:
     """A user's class gets those options that it names. A setting that would have no effect on it is refused."""
     options: dict[str, Any] = {"width": settings.width, "layer_norm": settings.layer_norm, "num_heads": num_heads}
-    named = inspect.signature(network).parameters
+    named = _arguments_of(network)
     for option, setting in zip(options, ("width", "layer_norm", "heads"), strict=True):
         if option not in named and settings.departs(setting):
-            raise HiCoreError(f"--set {setting} can't reach {network.__name__}, which has no argument `{option}`.")
+            lack = f"argument `{option}`" + (" beside a method `select_task`" if setting == "heads" else "")
+            raise HiCoreError(f"--set {setting} can't reach {network.__name__}, which has no {lack}.")
     return partial(network, **{option: value for option, value in options.items() if option in named})
+
+
+def own_defaults(network: type[nn.Module], settings: PPOSettings) -> dict[str, Any]:
+    """The class's defaults, for the settings that neither the user nor the method has chosen."""
+    named = _arguments_of(network)
+    unchosen = [name for name in ("width", "layer_norm") if name not in settings.model_fields_set]
+    defaults = {name: named.get(name) for name in unchosen if not settings.departs(name)}
+    return {name: default for name, default in defaults.items() if isinstance(default, int)}
+
+
+def _arguments_of(network: type[nn.Module]) -> dict[str, Any]:
+    """With their defaults. A constructor with `**options` takes those of its base too."""
+    named: dict[str, Any] = {}
+    for constructor in (vars(cls)["__init__"] for cls in network.__mro__ if "__init__" in vars(cls)):
+        arguments = inspect.signature(constructor).parameters.values()
+        named = {argument.name: argument.default for argument in arguments} | named
+        if not any(argument.kind is argument.VAR_KEYWORD for argument in arguments):
+            break
+    if not hasattr(network, "select_task"):  # its heads aren't for tasks, but for attention or the like
+        named.pop("num_heads", None)
+    return named

@@ -25,9 +25,9 @@ def checked_module(make: MakeModule, box: spaces.Box, num_actions: int) -> nn.Mo
     return module
 
 
-def probe(module: Any, box: spaces.Box, count: int) -> Any:
+def probe(module: Any, box: spaces.Box, count: int, fill: int = 0) -> Any:
     """The module's outputs for blank observations."""
-    blank = torch.from_numpy(np.zeros((count, *box.shape), box.dtype))
+    blank = torch.from_numpy(np.full((count, *box.shape), fill, box.dtype))
     states = [torch.zeros(count, module.state_size)] if getattr(module, "state_size", 0) else []
     module.eval()
     with torch.enable_grad(), torch.random.fork_rng(devices=[], enabled=not _is_lazy(module)):

@@ -196,3 +196,49 @@ def test_a_hooks_bad_answer_is_named(hook, answer, cause):
     learner, env = learner_and_env()
     with pytest.raises(HiCoreError, match=cause):
         learner.train(env, 1024, type("Bad", (Hooks,), {hook: lambda *_: answer})())
+
+
+def test_weights_that_a_method_kept_without_a_copy_stay_those_of_their_task(run):
+    class Anchoring(FineTuning):
+        def end_task(self, task):
+            self.memory[f"task-{task.index}"] = self.network.weights.detach()
+
+    run(Anchoring, out="out")
+    assert not torch.equal(saved("out")["memory/task-0"], saved("out")["memory/task-1"])
+
+
+def test_a_layer_that_was_swapped_out_keeps_its_weights():
+    learner, env = learner_and_env()
+    old_head, before = learner.network.action_net, learner.network.action_net.weight.clone()
+    new_head(learner.network)
+    learner.train(env, 1024)
+    assert torch.equal(old_head.weight, before)
+
+
+def shrink_in_place(network):
+    network.weights *= 0.5
+
+
+def shrink_data(network):
+    network.weights.data = 0.5 * network.weights.data
+
+
+@pytest.mark.parametrize("shrink", [shrink_in_place, shrink_data])
+def test_each_way_of_writing_to_the_weights_reaches_the_layers(shrink):
+    class Shrinking(Hooks):
+        def after_update(self, network):
+            shrink(network)
+
+    learner, env = learner_and_env(n_epochs=2, learning_rate=1e-9)
+    before = learner.network.value_net.weight.clone()
+    learner.train(env, 1024, Shrinking())
+    torch.testing.assert_close(learner.network.value_net.weight, before / 4)
+    torch.testing.assert_close(learner.network.views(learner.network.weights)["value_net.weight"], before / 4)
+
+
+def test_a_hook_on_the_whole_gru_takes_part_in_training():
+    learner, env = learner_and_env(network="gru")
+    learner.network.register_forward_hook(lambda _, __, outputs: (outputs[0], 0 * outputs[1], outputs[2]))
+    before = learner.network.value_net.weight.clone()
+    learner.train(env, 1024)
+    assert torch.equal(learner.network.value_net.weight, before)
