@@ -25,6 +25,7 @@ from hicore_bench.protocol.task import Task
 from hicore_bench.provenance.importing import Imports
 from hicore_bench.provenance.project import digest_of
 from hicore_bench.provenance.sources import module_files
+from hicore_bench.provenance.versions import versions
 from hicore_bench.running.agents import load_agent, names_code, project_of, registered_agents
 from hicore_bench.running.resuming import check_score, load_into
 from hicore_bench.storage.folder import RunFolder
@@ -91,7 +92,9 @@ def load_policy(
         _require_recorded(code, config, record, folder)
     saved = index + 1 if config.scratch else record.tasks_done
     log = SeedLog(seed, folder.seed_folder(seed), lambda _: None)
-    playing = Task(config, seed, index, config.observation_spaces[index], Budget(config.tasks[index].id, 0), log)
+    budget = Budget(config.tasks[index].id, config.steps)
+    budget.used = record.env_steps[index]  # a policy may go by `steps_left`
+    playing = Task(config, seed, index, config.observation_spaces[index], budget, log)
     with (
         Imports(project_of(spec)).watched(keeping=True),
         one_thread(),
@@ -105,7 +108,9 @@ def load_policy(
         loaded = _made(agent_class, seed, config)
         load_into(loaded, folder.checkpoint(seed, saved))
         stored: Any = record.scores[-1][index], record.success_rates[-1][index]
-        check_score(loaded, playing, Evaluator(config.tasks[index], config.obs, config.levels), Outcome(*stored), False)
+        evaluator = Evaluator(config.tasks[index], config.obs, config.levels)
+        same_rounding = record.versions.get("rounding") == versions()["rounding"]
+        check_score(loaded, playing, evaluator, Outcome(*stored), same_rounding)
         return TrainedPolicy(loaded, playing, config.tasks[index], config.obs)
 
 

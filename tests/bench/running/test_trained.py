@@ -4,7 +4,9 @@ from pathlib import Path
 import gymnasium as gym
 import pytest
 from PIL import Image
+from torch import nn
 
+from baselines.ft import FineTuning
 from baselines.scripted import Solver
 from hicore_bench import HiCoreError, load_policy, score
 from hicore_bench.cli.main import main
@@ -37,6 +39,16 @@ def test_a_scratch_run_gives_each_task_its_own_agent(run):
     assert [score(load_policy("out", index, 10), name) for index, name in enumerate(["Task1", "TaskL1"])] == record[
         "scores"
     ][-1]
+
+
+def test_a_policy_that_comes_back_slightly_changed_is_refused(run):
+    class Editing(FineTuning):
+        def start_task(self, task):
+            self.network.features_extractor.second_relu = nn.GELU()
+
+    run(Editing, steps=10_000, reward="shaped", settings=QUICK, out="out")
+    with pytest.raises(HiCoreError, match="doesn't give the stored scores"):
+        load_policy("out", "Task1", 10, agent=Editing)
 
 
 def test_play_saves_the_first_levels_whatever_their_outcome(capsys):
