@@ -16,11 +16,11 @@ from hicore_bench.learner import flat
 from hicore_bench.learner.checkpoint import Checkpoint
 from hicore_bench.learner.hooks import Hooks
 from hicore_bench.learner.network import Network
-from hicore_bench.learner.networks.catalogue import NETWORKS, default_network, find_network, own_defaults, with_settings
+from hicore_bench.learner.networks.catalogue import NETWORKS, network_for, num_heads, reads_any_map, with_settings
 from hicore_bench.learner.networks.spaces import box_of
 from hicore_bench.learner.ppo import Learner
 from hicore_bench.learner.settings import PPOSettings
-from hicore_bench.learner.trial import check_weights_suffice, select_each_task
+from hicore_bench.learner.trial import Use, tried_network
 from hicore_bench.protocol.agent import Policy, Profile
 from hicore_bench.protocol.config import RunConfig
 from hicore_bench.protocol.task import Task
@@ -50,21 +50,9 @@ class PPOAgent(Hooks):
 
     @classmethod
     def check_run(cls, config: RunConfig, seeds: Sequence[int]) -> Profile:
-        settings = cls.Settings.read(config.settings)
         boxes = list({box.shape: box for box in map(cls.input_space, config.observation_spaces)}.values())
-        if cls.network_class and settings.network:
-            raise HiCoreError(f"{config.agent} has a network of its own, so it takes no --set network.")
-        if not cls.network_class and not settings.network:
-            settings = settings.model_copy(update={"network": default_network(boxes[0])})
-        network = cls._find_network(settings, boxes[0])
-        if len(boxes) > 1 and cls.keeps_network and not config.scratch and not _reads_any_map(network):
-            raise HiCoreError(
-                f"{config.agent} keeps one network, and {network.__name__} can't cross the observation shapes of "
-                f"{config.sequence} ({' and '.join(str(box.shape) for box in boxes)}). The network `centred` can."
-            )
-        settings = settings.model_copy(update=own_defaults(network, settings))
-        for box in boxes:
-            cls._try_network(network, box, settings, config)
+        use = Use(cls.network_class, cls.keeps_network, cls.needs_fixed_size)
+        settings, network = tried_network(cls.Settings.read(config.settings), boxes, use, config)
         is_users = settings.network and settings.network not in NETWORKS
         code = {"network": Path(inspect.getfile(network))} if is_users else {}
         return Profile(settings.model_dump(mode="json"), earlier_defaults=cls.Settings.earlier_defaults(), code=code)
@@ -173,36 +161,13 @@ class PPOAgent(Hooks):
         self._own_modules().load_state_dict(saved.modules, strict=False)
         self._note_build()
 
-    @classmethod
-    def _find_network(cls, settings: PPOSettings, box: spaces.Box) -> type[nn.Module]:
-        return cls.network_class or find_network(settings.network or default_network(box))
-
-    @classmethod
-    def _try_network(cls, network: type[nn.Module], box: spaces.Box, settings: PPOSettings, config: RunConfig) -> None:
-        make = with_settings(network, settings, cls._num_heads(settings, len(config.tasks)))
-        trial, twin = (Learner(box, config.action_space, settings, [seed], make).network for seed in (0, 1))
-        if settings.departs("sequence_length") and not trial.state_size:
-            raise HiCoreError(f"sequence_length is for a recurrent network, and {network.__name__} has no state_size.")
-        check_weights_suffice(trial, twin)
-        select_each_task(trial, len(config.tasks) if cls.keeps_network else 1)
-        twin.select_task(0)
-        if cls.needs_fixed_size and not config.scratch and trial.weights.shape != twin.weights.shape:
-            raise HiCoreError(
-                f"{config.agent} carries a value for each weight from task to task, so its network can't grow, "
-                f"as {network.__name__} does. Make all its layers in its constructor."
-            )
-
-    @classmethod
-    def _num_heads(cls, settings: PPOSettings, num_tasks: int) -> int:
-        """A fresh network for each task has a head for each already."""
-        return num_tasks if settings.heads == "task" and cls.keeps_network else 1
-
     def _network_class(self, box: spaces.Box) -> type[nn.Module]:
-        self._built.network_class = self._built.network_class or self._find_network(self.settings, box)
-        return self._built.network_class
+        built = self._built
+        built.network_class = built.network_class or self.network_class or network_for(self.settings, box)
+        return built.network_class
 
     def _shape_of(self, box: spaces.Box) -> tuple[int, ...]:
-        return () if _reads_any_map(self._network_class(box)) else box.shape
+        return () if reads_any_map(self._network_class(box)) else box.shape
 
     def _fits(self, task: Task) -> bool:
         return self._learner is not None and self._shape_of(self.network.space) == self.input_shape(task)
@@ -217,7 +182,10 @@ class PPOAgent(Hooks):
         return has_its_head and (network.space.shape, self.learner.device) == (shape, task.device)
 
     def _learner_for(self, task: Task, network: Network | None, weights: torch.Tensor | None = None) -> Learner:
-        box, heads = self.input_space(task.observation_space), self._num_heads(self.settings, task.num_tasks)
+        box, heads = (
+            self.input_space(task.observation_space),
+            num_heads(self.settings, task.num_tasks, self.keeps_network),
+        )
         options = {"device": task.device, "share_left": lambda: task.steps_left / task.steps}
         learner = self._new_learner(box, task.action_space, heads, (self.seed, task.index), network, **options)
         if weights is not None:
@@ -270,7 +238,3 @@ class _Built:
     tasks_selected: list[int] = field(default_factory=list)
     blueprints: tuple[object, object] | None = None
     is_edited: bool = False
-
-
-def _reads_any_map(network: type[nn.Module]) -> bool:
-    return getattr(network, "reads_any_map", False)

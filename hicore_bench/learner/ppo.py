@@ -14,7 +14,7 @@ from hicore_bench.envs.perception import as_array
 from hicore_bench.learner.fast.inputs import Inputs
 from hicore_bench.learner.hooks import Hooks
 from hicore_bench.learner.network import Network
-from hicore_bench.learner.networks.catalogue import MakeModule, default_network, find_network, with_settings
+from hicore_bench.learner.networks.catalogue import MakeModule, network_for, with_settings
 from hicore_bench.learner.networks.checks import checked_module
 from hicore_bench.learner.networks.spaces import box_of
 from hicore_bench.learner.objective import DIAGNOSTICS, VALUE, advantages_of, loss_gradient, sample_actions
@@ -62,7 +62,7 @@ class Learner:
         self.generator = np.random.default_rng(seed)
         box, first_weights = box_of(observation_space), int(self.generator.integers(2**63))
         if not isinstance(network, Network):
-            make = network or with_settings(find_network(settings.network or default_network(box)), settings, 1)
+            make = network or with_settings(network_for(settings, box), settings, 1)
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(first_weights)
                 network = Network(checked_module(make, box, int(action_space.n)), box, int(action_space.n))

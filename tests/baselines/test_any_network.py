@@ -88,12 +88,20 @@ def test_each_task_trains_and_plays_with_its_own_head(run):
     assert record["scores"][1][0] == record["scores"][2][0] > 0.1  # the shared layers were held still
 
 
-def test_a_growing_network_never_forgets_and_resumes(run, capsys):
-    options = {"steps": 30_000, "reward": "shaped", "settings": QUICK, "zero_shot": True, "out": "out"}
+def test_a_growing_network_never_forgets_and_is_loaded_whole(run):
+    Path("short.toml").write_text(ROOMS)
+    options = {
+        "sequence": "short.toml",
+        "steps": 30_000,
+        "reward": "shaped",
+        "settings": QUICK,
+        "zero_shot": True,
+        "out": "out",
+    }
     (record,) = run(f"{ROOT}/examples/progressive.py:Progressive", **options)["runs"]
-    assert record["scores"][1][0] == record["scores"][2][0] > 0.1
+    assert record["scores"][1][0] == record["scores"][2][0] > 0.8
     assert record["stats"]["stored_parameters"] == 2 * (165 * 64 + 65 * 6) + 65 * 64 + 129 * 64
-    assert score(load_policy("out", "Task1", 10), "Task1") == record["scores"][2][0]
+    assert score(load_policy("out", "Room2", 10), "Room2") == record["scores"][2][0]
 
 
 def test_a_growing_network_is_refused_by_the_methods_that_need_one_size(run):

@@ -25,6 +25,19 @@ def default_network(box: spaces.Box) -> str:
     return {"grid": "centred", "pixels": "cnn"}.get(kind_of(box), "mlp")
 
 
+def network_for(settings: PPOSettings, box: spaces.Box) -> type[nn.Module]:
+    return find_network(settings.network or default_network(box))
+
+
+def num_heads(settings: PPOSettings, num_tasks: int, keeps_network: bool) -> int:
+    """A fresh network for each task has a head for each already."""
+    return num_tasks if settings.heads == "task" and keeps_network else 1
+
+
+def reads_any_map(network: type[nn.Module]) -> bool:
+    return getattr(network, "reads_any_map", False)
+
+
 def find_network(name: str) -> type[nn.Module]:
     """From a built-in name, `file.py:Class` or `module:Class`."""
     if ":" not in name and not name.lower().endswith(".py"):
