@@ -17,7 +17,7 @@ from hicore_agent.memory.library import StoredNetwork
 from hicore_agent.settings import HiCoreSettings
 from hicore_agent.training.goal_view import VIEW_SHAPE, GoalByGoal, GoalView
 from hicore_bench.learner.consolidation import Consolidating, ConsolidationSettings
-from hicore_bench.learner.networks.catalogue import with_settings
+from hicore_bench.learner.networks.catalogue import network_for, with_settings
 from hicore_bench.learner.ppo import Learner
 from hicore_bench.protocol.agent import Policy, Profile
 from hicore_bench.protocol.config import RunConfig
@@ -89,7 +89,7 @@ class HiCoreSkills(HiCoreAgent, Consolidating):
 
     @classmethod
     def _size(cls, settings: SkillsSettings) -> int:
-        make = with_settings(cls._find_network(settings, VIEW_SPACE), settings, 1)
+        make = with_settings(cls.network_class or network_for(settings, VIEW_SPACE), settings, 1)
         return len(Learner(VIEW_SPACE, Discrete(NUM_ACTIONS), settings, [0], make).network.weights)
 
     def learn(self, task: Task) -> None:
