@@ -12,7 +12,7 @@ from hicore_bench.protocol.task import Task
 
 
 class L2Settings(PPOSettings):
-    l2_coef: float = Field(1e-3, ge=0)
+    l2_coef: float = Field(1e-4, ge=0)
 
     EARLIER_DEFAULTS: ClassVar = {"l2_coef": 1e-3}
 

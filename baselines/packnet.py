@@ -15,7 +15,7 @@ FREE = -1
 
 
 class PackNetSettings(PPOSettings):
-    retrain_share: float = Field(0.4, ge=0, lt=1)
+    retrain_share: float = Field(0.2, ge=0, lt=1)
 
     EARLIER_DEFAULTS: ClassVar = {"retrain_share": 0.4}
 

@@ -13,13 +13,14 @@ from study import FROZEN, OUT, RUNS, SHAPED_SG
 
 from hicore_agent.study import HETEROGENEOUS, HICORE_SG, SG, TABLES, PlannedRun
 from hicore_bench.protocol.metrics import interval
+from hicore_bench.protocol.reference import Reference
 from hicore_bench.report.canvas import house_style, picture
 from hicore_bench.report.curves import heterogeneous, how_learnt, learning_curves
 from hicore_bench.report.runs import Run, read_runs
 from hicore_bench.report.tables import Estimate, Table, estimates
 from hicore_bench.running.agents import load_agent
 from hicore_bench.running.references import reference_of_run, shipped_file
-from hicore_bench.support.files import slug, write_json
+from hicore_bench.support.files import read_json, slug, write_json
 from leaderboard.submit import submit
 from leaderboard.verification import verified_entry
 
@@ -44,6 +45,13 @@ def write_entries(runs: list[Run]) -> None:
                 title=run.label.replace("control: ", ""),
                 description=load_agent(agent).__doc__,
             )
+
+
+def write_references() -> None:
+    """Those with earlier defaults stay, for the folders that keep those defaults."""
+    for planned in (SG, SHAPED_SG, HICORE_SG):
+        new, file = reference_of_run(OUT / planned.name), shipped_file(planned.agent)
+        write_json(file, [*(old for old in read_json(file, list[Reference]) if old.config != new.config), new])
 
 
 def fill(page: str, name: str, table: Table) -> None:
@@ -96,8 +104,7 @@ def large_task_rows(runs: list[Run]) -> list[dict]:
 
 if __name__ == "__main__":
     runs = finished([*TABLES, *HETEROGENEOUS, *RUNS])
-    for group in ([SG, SHAPED_SG], [HICORE_SG]):
-        write_json(shipped_file(group[0].agent), [reference_of_run(OUT / planned.name) for planned in group])
+    write_references()
     write_entries(runs)
     with house_style():
         write_headline()

@@ -33,9 +33,10 @@ VIEW_SPACE = Box(-np.inf, np.inf, VIEW_SHAPE)
 class SkillsSettings(ConsolidationSettings, HiCoreSettings):
     learning_rate: float = Field(2e-3, gt=0)  # the shared rate can wreck a policy that has nothing left to learn
     top_k: int = Field(1, ge=1, le=100)  # a local model takes longer to read four plans than to write one
+    ewc_coef: float = Field(1.0, ge=0)
     freeze_after: int | None = Field(None, ge=0)
 
-    EARLIER_DEFAULTS: ClassVar = {"learning_rate": 2e-3, "top_k": 1}
+    EARLIER_DEFAULTS: ClassVar = {"learning_rate": 2e-3, "top_k": 1, "ewc_coef": 1.0}
 
 
 class HiCoreSkills(HiCoreAgent, Consolidating):

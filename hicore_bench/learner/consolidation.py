@@ -13,7 +13,7 @@ from hicore_bench.learner.settings import PPOSettings
 
 
 class ConsolidationSettings(PPOSettings):
-    ewc_coef: float = Field(1.0, ge=0)
+    ewc_coef: float = Field(10.0, ge=0)
     fisher_states: int = Field(512, ge=1)
 
     EARLIER_DEFAULTS: ClassVar = {"ewc_coef": 1.0, "fisher_states": 512}

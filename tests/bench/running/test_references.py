@@ -68,7 +68,9 @@ def test_sg_is_ft_from_scratch(run):
 
 def shipped_reference(name, reward="sparse", **settings):
     agent = load_agent(name)
-    config = RunConfig(name, "hicore4", 5_000_000, "features", reward, agent.Settings(**settings).model_dump())
+    config = RunConfig(
+        name, "hicore4", 5_000_000, "features", reward, agent.Settings(**{"network": "mlp"} | settings).model_dump()
+    )
     reference = find_reference(RunFolder(Path()), config, agent, OFFICIAL_SEEDS)
     return reference and (reference.config.agent, reference.config.reward)
 
@@ -78,6 +80,9 @@ def test_shipped_references_match_the_defaults_and_nothing_else():
     assert shipped_reference("ewc", "shaped", ewc_coef=3) == ("sg", "shaped")
     assert shipped_reference("hicore") == shipped_reference("hicore-once") == ("hicore-sg", "sparse")
     assert shipped_reference("ft", learning_rate=1e-4) is None
+    earlier = {"ent_coef": 0.04, "gae_lambda": 0.9}
+    assert shipped_reference("ft", **earlier, lr_decay=0) == ("sg", "sparse")
+    assert shipped_reference("ft", **earlier) is shipped_reference("ft", **earlier, lr_decay=0, network="gru") is None
     assert shipped_reference("hicore", llm="oracle") is None
 
 
