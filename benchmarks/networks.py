@@ -14,7 +14,7 @@ TASKS = Path(__file__).with_name("parts.toml")
 ORACLE = {"agent": "hicore", "llm": "oracle"}
 SHAPED = {"agent": "sg", "reward": "shaped"}
 RUNS: list[dict[str, Any]] = [
-    ORACLE | {"seeds": range(20)},
+    ORACLE | {"seeds": range(20, 40)},
     *(ORACLE | {"obs": "grid", "sequence": name} for name in ("hicore4", *(f"hetero-l{n}" for n in range(1, 5)))),
     SHAPED | {"obs": "minigrid", "sequence": f"{TASKS}:first3", "steps": 2_000_000, "settings": {"network": "gru"}},
     SHAPED | {"obs": "pixels", "sequence": f"{TASKS}:task1", "steps": 1_500_000},

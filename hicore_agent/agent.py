@@ -13,7 +13,7 @@ import torch
 from hicore_agent.memory import journal, journal_files
 from hicore_agent.memory.library import NetworkShape, StoredNetwork, find_library, read_library
 from hicore_agent.planning.controls import CONTROLS, ORACLE
-from hicore_agent.planning.feedback import Feedback
+from hicore_agent.planning.feedback import TARGET, Feedback
 from hicore_agent.services import NoServices, Services, memory_needed, start_services
 from hicore_agent.settings import HiCoreSettings
 from hicore_agent.sources import sources_of
@@ -206,7 +206,7 @@ class HiCoreAgent(PPOAgent):
         return max(1, task.steps // FEEDBACK_ROUNDS // rollout) * rollout
 
     def _try_stored_network(self, task: Task, entry: journal.Entry, env: GoalRewards) -> GoalRewards:
-        """Train the fresh network and the nearest stored one briefly, and go on with whichever meets more goals."""
+        """Train the fresh network and the nearest stored one briefly, and go on with the better."""
         if task.id in self.library.experiences and (own := self._stored_weights(task.id, task)) is not None:
             self._learner = self.make_learner(task, own)  # it has solved this task, so it needs no trial
             return env
@@ -218,7 +218,8 @@ class HiCoreAgent(PPOAgent):
         for learner, its_env in ((fresh, env), (stored, stored_env)):
             self._learner = learner
             learner.train(its_env, int(task.steps * self.settings.trial_share), self, task.log)
-        entry.trial = journal.Trial(source, stored_env.feedback().progress, env.feedback().progress)
+        outcome = stored_env.feedback()
+        entry.trial = journal.Trial(source, outcome.progress, env.feedback().progress, outcome.rates[TARGET] > 0)
         self._learner = stored if entry.trial.helped else fresh
         return stored_env if entry.trial.helped else env
 

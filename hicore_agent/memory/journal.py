@@ -37,10 +37,12 @@ class Trial:
     source: str
     stored_progress: float
     fresh_progress: float
+    stored_reached_target: bool | None = None  # version 0.3 didn't ask
 
     @property
     def helped(self) -> bool:
-        return self.stored_progress > self.fresh_progress
+        """A network that only knows the first goals starts faster, and then stalls more often than a fresh one."""
+        return self.stored_progress > self.fresh_progress and self.stored_reached_target is not False
 
 
 @dataclass

@@ -31,9 +31,10 @@ def _section(entry: Entry) -> str:
     lines = [f"== {entry.task_id}", f"Planner: {planner}", "Report:", indent(entry.report, "    ")]
     lines.append(f"Retrieved: {retrieved or 'nothing'}")
     if trial := entry.trial:
+        missed = "; the stored one never reached the target" * (trial.stored_reached_target is False)
         lines.append(
             f"Trial: the network of {trial.source} met {trial.stored_progress:.2f} goals an episode and a fresh one "
-            f"{trial.fresh_progress:.2f}, so the {'stored' if trial.helped else 'fresh'} one went on."
+            f"{trial.fresh_progress:.2f}{missed}, so the {'stored' if trial.helped else 'fresh'} one went on."
         )
     for number, attempt in enumerate(entry.attempts, start=1):
         lines.append(f"Plan {number}, from step {attempt.from_step:,}: {attempt}")

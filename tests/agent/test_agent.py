@@ -72,6 +72,14 @@ def test_a_stored_network_that_does_not_help_is_passed_over(train):
     assert record["stats"]["started_from"] == [None, None]
 
 
+def test_a_stored_network_that_knows_only_the_first_goals_is_passed_over(train):
+    (record,) = train("hicore", "oracle", 400_000, {"trial_share": 0.1}, sequence="hetero-l4")["runs"]
+    trial = json.loads(saved("plans.json").read_text())[1]["trial"]
+    assert trial["stored_progress"] > trial["fresh_progress"]
+    assert record["stats"]["started_from"] == [None, None]
+    assert "never reached the target, so the fresh one went on" in saved("plans.txt").read_text()
+
+
 @pytest.mark.parametrize(("agent", "retrieves"), [("hicore-plans", True), ("hicore-sg", False)])
 def test_only_an_agent_with_a_library_is_shown_earlier_plans(train, server, agent, retrieves):
     (record,) = train(agent, settings={"max_replans": 0})["runs"]
