@@ -42,7 +42,8 @@ def test_every_setting_is_documented_with_its_default():
         defaults = getattr(load_agent(name), "Settings", dict)()
         for key, value in dict(defaults).items():
             if isinstance(value, int | float):
-                assert re.search(rf"`{key}`(=| \| ){value:g}\b", text), key
+                written = json.dumps(value) if isinstance(value, bool) else f"{value:g}"
+                assert re.search(rf"`{key}`(=| \| ){written}\b", text), key
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

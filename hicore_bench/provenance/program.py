@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -27,16 +27,16 @@ class Program:
     project: Project
     provenance: Provenance
     values: dict[Place, tuple[str, bytes | None]]  # those that a worker's own import may not give: digest and copy
+    renamed: dict[str, str] = field(default_factory=dict)  # on Ray: a sent file's name there, and at the command
 
     def so_far(self, imports: Imports) -> Provenance:
         """With the files that have run since."""
         begun = self.provenance
         known = begun.files | begun.late_files
-        if edited := imports.changed | {
-            name for name, digest in imports.ran.items() if known.get(name, digest) != digest
-        }:
+        ran = {self.renamed.get(name, name): digest for name, digest in imports.ran.items()}
+        if edited := imports.changed | {name for name, digest in ran.items() if known.get(name, digest) != digest}:
             raise _edited(min(edited))
-        late = {name: digest for name, digest in imports.ran.items() if name not in begun.files}
+        late = {name: digest for name, digest in ran.items() if name not in begun.files}
         return replace(begun, late_files=begun.late_files | late)
 
     def including(self, code: Iterable[Path]) -> "Program":

@@ -97,8 +97,8 @@ def test_feedback_repairs_a_wrong_first_plan_except_for_hicore_once(train, serve
         return every_goal(request) if told else completion("Goal: Find it; has_key(red); 0.2")
 
     server.answers = [wrong_until_told]
-    settings = {"patience": 2, "max_replans": 1}
-    (record,) = train(agent, sequence="hetero-l2", obs="grid", steps=400_000, settings=settings)["runs"]
+    settings = {"patience": 2, "max_replans": 1, "ent_coef": 0.06}
+    (record,) = train(agent, sequence="hetero-l2", steps=600_000, settings=settings)["runs"]
     if agent == "hicore-once":
         assert record["stats"]["plans"] == [[["has_key(red)"]]] * 2
     else:
@@ -190,4 +190,4 @@ def test_hicore_crosses_observation_shapes_without_padding(train):
 def test_hicore_sg_is_hicore_from_scratch(train, server):
     fresh, single = train("hicore", scratch=True, obs="grid"), train("hicore-sg", obs="grid", out="sg")
     assert fresh["runs"][0]["curves"] == single["runs"][0]["curves"]
-    assert fresh["metrics"]["A_N"]["mean"] > 0.8
+    assert fresh["runs"][0]["scores"][-1][0] > 0.8

@@ -58,10 +58,10 @@ class _Tasks:
     def __init__(self, job: Job, memory: int, profile: Profile, seeds: Sequence[int], send: Send) -> None:
         self._folder, self._send = RunFolder(job.folder), send
         agent, files = agent_parcel(job.agent, job.program)
-        named, moved = settings_parcel(job.config.settings, profile, job.program)
+        named, moved, program = settings_parcel(job.config.settings, profile, job.program)
         files |= named
         # Sent as bytes, since a user's class can be rebuilt only once its files are in place.
-        order = cloudpickle.dumps(replace(job, agent=agent, folder=Path("run"), shared=moved))
+        order = cloudpickle.dumps(replace(job, agent=agent, folder=Path("run"), program=program, shared=moved))
 
         beside_us: Any = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
         self._mailbox: Any = ray.remote(num_cpus=0, scheduling_strategy=beside_us)(_Mailbox).remote(

@@ -1,6 +1,7 @@
 """Files as data, for workers that share no disk with the command."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -53,9 +54,12 @@ def agent_parcel(spec: str | type, program: Program) -> tuple[str | type, Parcel
     return name if isinstance(spec, str) else spec, files
 
 
-def settings_parcel(settings: dict[str, Any], profile: Profile, program: Program) -> tuple[Parcel, dict[str, str]]:
-    """The folders and code that settings name, and those settings as a worker needs them."""
+def settings_parcel(
+    settings: dict[str, Any], profile: Profile, program: Program
+) -> tuple[Parcel, dict[str, str], Program]:
+    """The folders and code that settings name, and those settings and the program as a worker needs them."""
     files: Parcel = {}
+    renamed: dict[str, str] = {}
     moved = {setting: f"inputs/{setting}" for setting in profile.inputs}
     for setting, path in profile.inputs.items():
         files |= {f"inputs/{setting}/{name}": data for name, data in pack(path, skip="tensorboard").items()}
@@ -65,11 +69,13 @@ def settings_parcel(settings: dict[str, Any], profile: Profile, program: Program
             home = Path(where).expanduser().resolve().parent
             known = (found.resolve() for name in program.provenance.files if (found := program.project.locate(name)))
             beside = {one for one in (*known, *home.glob("*.py")) if home in one.parents}
-            files |= {f"inputs/{setting}/{one.relative_to(home).as_posix()}": one.read_bytes() for one in beside}
+            sent = {f"inputs/{setting}/{one.relative_to(home).as_posix()}": one for one in beside}
+            files |= {name: one.read_bytes() for name, one in sent.items()}
+            renamed |= {name: program.project.name(one) for name, one in sent.items()}
             moved[setting] = f"inputs/{setting}/{Path(where).expanduser().resolve().name}:{class_name}"
         elif not is_installed(file):
             files |= _known_files(program)
-    return files, moved
+    return files, moved, replace(program, renamed=renamed)
 
 
 def _known_files(program: Program) -> Parcel:
