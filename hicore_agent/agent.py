@@ -10,6 +10,7 @@ from weakref import finalize
 
 import torch
 
+from hicore_agent.description import FROM_LIBRARY
 from hicore_agent.memory import journal, journal_files
 from hicore_agent.memory.library import NetworkShape, StoredNetwork, find_library, read_library
 from hicore_agent.planning.controls import CONTROLS, ORACLE
@@ -74,7 +75,8 @@ class HiCoreAgent(PPOAgent):
         for seed in seeds if settings.library else ():
             cls._check_networks(settings, read_library(find_library(Path(settings.library), seed))[2])
         inputs = {"library": Path(settings.library).expanduser()} if settings.library else {}
-        return replace(profile, inputs=inputs, sources=sources_of(settings, seeds))
+        unofficial = FROM_LIBRARY if settings.library else None
+        return replace(profile, inputs=inputs, unofficial_because=unofficial, sources=sources_of(settings, seeds))
 
     @classmethod
     def _network_of_library(cls, config: RunConfig, seed: int) -> dict[str, str]:

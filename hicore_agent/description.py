@@ -11,6 +11,7 @@ from hicore_agent.planning.feedback import TARGET
 from hicore_bench.protocol.config import RunConfig
 from hicore_bench.protocol.description import Description, ShownGoal, ShownPlan, TaskPlans
 
+FROM_LIBRARY = "started from an earlier library"
 ABLATIONS = ("hicore-plans", "hicore-ft", "hicore-sg", "hicore-once")
 AGENTS = (*ABLATIONS, "hicore", "hicore-skills")
 
@@ -25,7 +26,7 @@ def describe(config: RunConfig) -> Description | None:
         control=", ".join(filter(None, [planner, frozen(settings)])) or None,
         family="hicore" if config.agent in ABLATIONS else None,
         language_model=None if planner else llm,
-        unofficial_because="started from an earlier library" if settings.get("library") else None,
+        unofficial_because=FROM_LIBRARY if settings.get("library") else None,
         read_plans=_read_plans,
         remarks=_remarks,
     )

@@ -74,13 +74,12 @@ print([env.step(action)[1] for action in solve(env)].count(0.2))
     assert int(subprocess.check_output([sys.executable, "-c", code, json.dumps(asdict(TIE))])) == 4
 
 
-def test_a_task_that_no_single_route_fits_is_refused_only_where_one_is_needed(run, monkeypatch):
+def test_a_task_that_no_single_route_fits_is_refused_only_where_one_is_needed(run):
     file = saved(TIE, EITHER_END)
     assert run("solver", sequence=file)["metrics"]["A_N"]["mean"] == 1
-    monkeypatch.setattr(Saving, "trained", ())
     with pytest.raises(HiCoreError, match=r"Task EitherEnd: .*no single route.*max_steps = 58 is enough"):
         run(Saving, sequence=file, reward="shaped")
-    assert not Saving.trained
+    assert not Path("trained").exists()
     assert find_route(replace(EITHER_END, max_steps=58)) == ("red", "blue")
 
 
